@@ -1,0 +1,43 @@
+"""Failures that a user can act on. Each message names the place, the cause and the fix."""
+
+from collections.abc import Iterable
+
+
+class BothwaysError(Exception):
+    """Shown as its message alone, with no traceback."""
+
+    exit_status: int
+
+
+class InputError(BothwaysError):
+    """Bad usage or input, a refused key and an unknown model included."""
+
+    exit_status = 2
+
+
+class ServiceError(BothwaysError):
+    """A judge, a platform or the disk failed. The work is incomplete and can be continued."""
+
+    exit_status = 3
+
+
+class TransientError(ServiceError):
+    """A failure that another attempt may not meet."""
+
+    def __init__(self, message: str, *, retry_after: float | None = None, rate_limited: bool = False) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+        self.rate_limited = rate_limited
+
+
+def missing_extra(extra: str, needed_for: str) -> InputError:
+    return InputError(
+        f"{needed_for} needs the '{extra}' extra. In your checkout of bothways, run: pip install '.[{extra}]'"
+    )
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """The known names most like a mistyped one, for a message."""
+    from difflib import get_close_matches
+
+    return ", ".join(map(repr, get_close_matches(name, sorted(set(known)), n=5, cutoff=0))) or "none"

@@ -1,0 +1,1 @@
+"""Checks, the decision, and calibration."""

@@ -1,0 +1,1 @@
+"""The prompt, reply parsing, and one module for each provider."""

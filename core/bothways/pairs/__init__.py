@@ -1,0 +1,1 @@
+"""Outputs, pairing and blinding."""

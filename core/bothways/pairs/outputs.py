@@ -1,0 +1,93 @@
+"""What an adapter hands to the core."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bothways.terms import Label, Verdict
+
+
+@dataclass(slots=True, kw_only=True)
+class Output:
+    """One variant's answer to a case.
+
+    `input`, `value`, `prompt` and `reference` are JSON values: text, data, or chat messages with tool calls
+    in OpenAI's or Anthropic's shape. The core renders them.
+    """
+
+    input: Any
+    value: Any = None
+    # Why there is nothing to judge, as a reason in `skipped`: "error", "attachment". A null value needs none.
+    problem: str | None = None
+    # What the platform calls this row, for people.
+    id: str = ""
+    # The platform's own pairing key, such as a dataset item id. See `Variant.key_space`.
+    key: str | None = None
+    # Set only where equal inputs are not one case, or unequal ones are.
+    case: str | None = None
+    # Orders the trials of a case: the nth baseline trial meets the nth candidate trial.
+    trial: float = 0
+    # The rendered prompt. The judge sees it in place of `input` only if both outputs have the same.
+    prompt: Any = None
+    reference: Any = None
+    # Where the core looks up the `pair_by` and `category_by` settings, by plain or dotted key.
+    metadata: Mapping[str, Any] = field(default_factory=dict)
+    # People's score of this output alone, named by the `label_score` setting. The higher one wins the label.
+    human_score: float | None = None
+    # Opaque JSON, stored with the run and handed back on a push. No secret belongs here.
+    ref: Any = None
+    url: str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Variant:
+    """One version under test, as a source offers it."""
+
+    name: str
+    # Called once, and only if this variant is chosen.
+    outputs: Callable[[], Iterable[Output]]
+    # Equal for two variants only if they are the very same rows. Defaults to the source and the name.
+    identity: str | None = None
+    # Other spellings by which --baseline and --candidate may choose it.
+    aliases: tuple[str, ...] = ()
+    # Outputs pair on `Output.key` if both variants name the same space, and otherwise on their case.
+    key_space: str | None = None
+    # Model and provider names that would unblind the judge if an output mentioned them.
+    model_names: tuple[str, ...] = ()
+    # Opaque JSON for the experiment as a whole, handed back on a push. Read after `outputs` has run.
+    ref: Any = None
+    # Why scores cannot be pushed to it; `--push` then stops before any call.
+    unpushable: str | None = None
+
+
+@dataclass(slots=True, frozen=True)
+class Recorded:
+    """A verdict that came with the source."""
+
+    verdict: Verdict
+    reply: str = ""
+
+
+@dataclass(slots=True, kw_only=True)
+class Row:
+    """Two outputs that the source has already paired. The task and its case are the candidate's."""
+
+    baseline: Output
+    candidate: Output
+    # Where it stands, for messages: "pairs.csv, row 7".
+    place: str = ""
+    label: Label | None = None
+    baseline_first: Recorded | None = None
+    candidate_first: Recorded | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Rows:
+    """A source of ready pairs, read as a stream."""
+
+    rows: Iterable[Row]
+    baseline_name: str = "baseline"
+    candidate_name: str = "candidate"
+    model_names: tuple[str, ...] = ()
+    # Who gave the recorded verdicts, if the source says.
+    recorded_by: str | None = None

@@ -1,0 +1,149 @@
+"""Settings: arguments, over BOTHWAYS_* variables, over bothways.toml."""
+
+import os
+import tomllib
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
+
+from bothways.errors import InputError, nearest
+from bothways.gate.rules import Rules
+
+FILE = Path("bothways.toml")
+_PREFIX = "BOTHWAYS_"
+
+M = TypeVar("M", bound=BaseModel)
+Moment = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
+
+
+class Settings(Rules):
+    """Every setting. `load_settings` fills it from all three places."""
+
+    judge: str | None = Field(None, description="The judge, such as `openai:MODEL`. There is no default.")
+    rubric: str | None = Field(None, description="What makes an output better, as text.")
+    rubric_file: Path | None = Field(None, description="A file that holds the rubric.")
+    template: Path | None = Field(None, description="A Jinja file that replaces the whole prompt.")
+    judge_params: dict[str, Any] = Field(
+        {}, description="Extra fields for each request, such as temperature."
+    )
+    structured: bool | None = Field(
+        None, description="Ask for structured output. Unset: yes, except with your own template."
+    )
+
+    columns: dict[str, str] = Field({}, description='Your names for a file\'s columns: `input = "question"`.')
+    pair_by: str | None = Field(None, description="Pair on this metadata or input key.")
+    category_by: str = Field("category", description="The metadata key that holds a case's category.")
+    label_score: str | None = Field(None, description="The platform score that holds people's ratings.")
+    since: Moment | None = Field(None, description="Start of the time window for traces and logs (UTC).")
+    until: Moment | None = Field(None, description="End of that window (UTC).")
+    trajectory: bool = Field(False, description="Judge an agent's whole transcript with its tool calls.")
+    mask: list[str] = Field([], description="More model or provider names to hide from the judge.")
+    platforms: dict[str, dict[str, Any]] = Field({}, description="Each adapter's own settings, by its name.")
+
+    concurrency: int = Field(16, ge=1, le=4096, description="Most judge calls in flight.")
+    timeout: float = Field(180, gt=0, description="Seconds that one request may take.")
+    retries: int = Field(8, ge=0, description="Further attempts after a failed request.")
+    requests_per_minute: float | None = Field(None, gt=0, description="Most judge calls a minute.")
+    tokens_per_minute: float | None = Field(None, gt=0, description="Most judge tokens a minute.")
+    max_calls: int | None = Field(None, ge=0, description="Stop, resumably, after this many judge calls.")
+    max_cost: float | None = Field(None, ge=0, description="Stop, resumably, at this many US dollars.")
+    cache: bool = Field(True, description="Reuse stored verdicts.")
+    batch: bool = Field(False, description="Judge through the provider's batch API.")
+    repeats: int = Field(1, ge=1, le=100, description="Times to judge each order, to tell noise from bias.")
+    controls: bool = Field(True, description="Test a judge that rarely picks a side on known winners.")
+    early_stop: bool = Field(False, description="Stop judging once the decision is settled.")
+    swap_sample: int | None = Field(None, ge=50, description="Judge both orders on only this many cases.")
+    shard: str | None = Field(
+        None, pattern=r"^[1-9]\d*/[1-9]\d*$", description="Judge only part I of N: `I/N`."
+    )
+    seed: int = Field(0, description="Seeds every random order and sample.")
+
+    calibration: Path = Field(
+        Path("bothways.calibration.json"),
+        description="Gate limits from `calibrate`, used if the file exists.",
+    )
+    name: str | None = Field(
+        None, pattern=r"^[A-Za-z0-9_-]{1,12}$", description="Gives pushed scores names of their own."
+    )
+    formats: list[str] = Field([], description="More report files: `markdown`, `junit`, `csv`.")
+    out: Path = Field(Path("out"), description="The folder for reports.")
+    home: Path = Field(Path(".bothways"), description="The folder for the store.")
+    progress: bool = Field(True, description="Show a progress bar on a terminal.")
+
+    @property
+    def rules(self) -> Rules:
+        return Rules(**self.model_dump(include=set(Rules.model_fields)))
+
+    @property
+    def score_prefix(self) -> str:
+        return f"bothways_{self.name}" if self.name else "bothways"
+
+    def for_platform(self, name: str, model: type[M]) -> M:
+        """The `[platforms.NAME]` table, checked against an adapter's own model."""
+        return _validated(model, self.platforms.get(name, {}), f"settings of {name}")
+
+
+class _Environment(Settings, BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True)
+
+
+def load_settings(**arguments: Any) -> Settings:
+    """An argument that is None counts as not given."""
+    places = {
+        str(FILE): _from_file(),
+        f"{_PREFIX}* variables": _from_environment(),
+        "arguments": {key: value for key, value in arguments.items() if value is not None},
+    }
+    merged: dict[str, Any] = {}
+    for place, values in places.items():
+        merged = _overlaid(merged, values)
+        # Checked after each layer, so that the message names the one at fault.
+        settings = _validated(Settings, merged, place)
+    return settings
+
+
+def _overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+    return under | {
+        key: _overlaid(under[key], value)
+        if isinstance(value, dict) and isinstance(under.get(key), dict)
+        else value
+        for key, value in over.items()
+    }
+
+
+def _from_file() -> dict[str, Any]:
+    try:
+        values = tomllib.loads(FILE.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{FILE}: {error}. Save it as TOML in UTF-8; `bothways init` writes a sample."
+        ) from None
+    return {key.lower().replace("-", "_"): value for key, value in values.items()}
+
+
+def _from_environment() -> dict[str, Any]:
+    known = [_PREFIX + key.upper() for key in Settings.model_fields]
+    for name in os.environ:
+        if name.upper().startswith(_PREFIX) and name.upper().partition("__")[0] not in known:
+            raise InputError(f"The variable {name} is no setting. Nearest: {nearest(name, known)}.")
+    try:
+        return EnvSettingsSource(_Environment)()
+    except SettingsError as error:
+        raise InputError(f"{_PREFIX}* variables: {error}. Write a list or a table as JSON.") from None
+
+
+def _validated(model: type[M], values: dict[str, Any], place: str) -> M:
+    for key in values:
+        if key not in model.model_fields:
+            raise InputError(f"{place}: {key!r} is no setting. Nearest: {nearest(key, model.model_fields)}.")
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        setting = f"{'.'.join(map(str, first['loc']))} = {first['input']!r}: " if first["loc"] else ""
+        raise InputError(f"{place}: {setting}{first['msg']}.") from None

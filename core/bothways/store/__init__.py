@@ -1,0 +1,1 @@
+"""SQLite: runs, the verdict cache, and labels."""

@@ -1,0 +1,1 @@
+"""Presentations, the concurrent runner, and sampling."""
