@@ -1,0 +1,59 @@
+"""What a cell means, as people type it."""
+
+import unicodedata
+from typing import Any
+
+from bothways.errors import InputError
+from bothways.tables.records import shown
+from bothways.terms import LABELS, VERDICTS, Label, Verdict
+
+_LABELS = {label: label for label in LABELS}
+_VERDICTS = {verdict.lower(): verdict for verdict in VERDICTS}
+
+
+def present(value: Any) -> Any:
+    """None for the NaN by which pandas marks an empty cell."""
+    return None if isinstance(value, float) and value != value else value
+
+
+def is_blank(value: Any) -> bool:
+    return not value.strip() if isinstance(value, str) else present(value) is None
+
+
+def name_in(value: Any) -> str:
+    """An id or a name as text, or "" for an empty cell."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return "" if present(value) is None else unicodedata.normalize("NFC", str(value)).strip()
+
+
+def keyword(value: Any) -> str:
+    """The same for "tie", " Tie." and "TIE"."""
+    return unicodedata.normalize("NFKC", name_in(value)).casefold().removesuffix(".")
+
+
+def parse_label(value: Any, place: str) -> Label | None:
+    """None for an empty cell."""
+    if is_blank(value):
+        return None
+    if label := _LABELS.get(keyword(value)):
+        return label
+    raise _unknown(value, place, "label", "baseline, candidate or tie")
+
+
+def parse_verdict(value: Any, place: str) -> Verdict | None:
+    """None for an empty cell."""
+    if is_blank(value):
+        return None
+    if verdict := _VERDICTS.get(keyword(value)):
+        return verdict
+    raise _unknown(value, place, "verdict", "A (the output shown first), B, TIE, ABSTAIN or INVALID")
+
+
+def _unknown(value: Any, place: str, kind: str, allowed: str) -> InputError:
+    if keyword(value).lstrip("+-").replace(",", ".").replace(".", "", 1).isdigit():
+        return InputError(
+            f"{place}: the {kind} {shown(value)} is a number. What do the numbers mean? Tools differ, so "
+            f"none is guessed. Replace each with {allowed}."
+        )
+    return InputError(f"{place}: {shown(value)} is no {kind}. Write {allowed}, or leave it empty.")

@@ -1,0 +1,117 @@
+"""Which of a table's columns holds what, and the output that a row describes."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from bothways.errors import InputError, nearest
+from bothways.tables.cells import is_blank, keyword, name_in, present
+from bothways.tables.records import ColumnsError, Record, column_name, listed
+from bothways.terms import ORDERS
+
+if TYPE_CHECKING:
+    from bothways.settings import Settings
+
+_TASK = ("input", "reference")
+_RECORDED = tuple(f"{kind}_{order}" for kind in ("verdict", "raw") for order in ORDERS)
+_ANSWERS = ("baseline", "candidate", "output", "label", *_RECORDED)
+_NAMES = (*_TASK, *_ANSWERS, "id", "case", "category", "variant", "model", "trial")
+
+
+class Columns:
+    """Our names for columns, with the `columns` setting applied."""
+
+    def __init__(self, settings: "Settings") -> None:
+        self._mapped = _mapping(settings.columns)
+        # A column that is mapped to one of our names no longer stands for its own.
+        free = {ours: ours for ours in _NAMES if ours not in self._mapped.values()}
+        self._theirs = free | self._mapped
+        self._not_metadata = {self._theirs.get(ours) for ours in (*_TASK, *_ANSWERS)}
+        self._category_by = settings.category_by
+        # The core looks these up as the user spelt them.
+        keys = filter(None, (settings.category_by, settings.pair_by))
+        self._spellings = {part: column_name(part) for key in keys for part in (key, key.partition(".")[0])}
+        self._spellings |= {ours: theirs for ours, theirs in self._mapped.items() if ours in self._spellings}
+        self._categories: dict[str, str] = {}
+        self.expected = {*self._theirs.values(), *map(column_name, filter(None, sides_chosen(settings)))}
+
+    def name(self, ours: str) -> str:
+        return self._theirs.get(ours, f"<{ours}>")
+
+    def get(self, record: Record, ours: str) -> Any:
+        return record.values.get(self._theirs.get(ours))  # type: ignore[arg-type]
+
+    def checked(self, records: Iterable[Record]) -> Iterator[Record]:
+        """The same records. JSON rows may leave a column out, so a mistyped mapping shows only at the end."""
+        unseen, record = set(self._mapped.values()), None
+        for record in records:
+            if unseen:
+                unseen -= record.values.keys()
+            yield record
+        if unseen and record:
+            raise missing_column(min(unseen), record, "Correct the name in --column or the columns setting.")
+
+    def require(self, record: Record, ours: str, theirs: str | None = None) -> Any:
+        theirs = theirs or self.name(ours)
+        if theirs not in record.values:
+            fix = f"If it has another name, add --column {ours}=NAME."
+            raise missing_column(
+                theirs,
+                record,
+                fix + " Write null where a row has no output." * (record.typed and ours != "input"),
+            )
+        return present(record.values[theirs])
+
+    def shared_fields(self, record: Record, outputs: Collection[str] = ()) -> dict[str, Any]:
+        """The fields of `Output` that do not depend on the variant."""
+        task, reference = self.require(record, "input"), self.get(record, "reference")
+        if is_blank(task):
+            raise InputError(
+                f"{record.place}: {self.name('input')!r} is empty. Fill it in, or delete the row."
+            )
+        return {
+            "input": task,
+            "reference": None if is_blank(reference) else reference,
+            "id": name_in(self.get(record, "id")),
+            "case": name_in(self.get(record, "case")) or None,
+            "metadata": self._metadata(record, outputs),
+        }
+
+    def _metadata(self, record: Record, outputs: Collection[str]) -> dict[str, Any]:
+        found = {
+            name: value
+            for name, value in record.values.items()
+            if name not in self._not_metadata and name not in outputs and not is_blank(value)
+        }
+        if isinstance(nested := found.get("metadata"), Mapping):
+            found = {**nested, **found}
+        for spelt, name in self._spellings.items():
+            if not is_blank(value := record.values.get(name)):
+                found[spelt] = name_in(value) if isinstance(value, str | float) else value
+        if isinstance(category := found.get(self._category_by), str):
+            found[self._category_by] = self._categories.setdefault(keyword(category), category)
+        return found
+
+
+def sides_chosen(settings: "Settings") -> tuple[str | None, str | None]:
+    return getattr(settings, "baseline", None), getattr(settings, "candidate", None)
+
+
+def answer(value: Any, record: Record) -> Any:
+    """A spreadsheet cannot tell an empty output from a missing one. Missing is safe: it never gives a win."""
+    return None if not record.typed and is_blank(value) else value
+
+
+def missing_column(name: str, record: Record, fix: str) -> ColumnsError:
+    return ColumnsError(
+        f"{record.place}: no column {name!r} among {listed(record.values)}. {fix}", record.values
+    )
+
+
+def _mapping(columns: Mapping[str, str]) -> dict[str, str]:
+    mapped = {column_name(ours): column_name(theirs) for ours, theirs in columns.items()}
+    for ours in mapped.keys() - set(_NAMES):
+        raise InputError(
+            f"columns: bothways has no column {ours!r}. Write its name first and yours second, as in "
+            f"input=question. Nearest: {nearest(ours, _NAMES)}."
+        )
+    return mapped

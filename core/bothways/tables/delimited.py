@@ -1,0 +1,53 @@
+"""Reads CSV and TSV. The separator is the one under which the header appears."""
+
+import csv
+from collections.abc import Iterator, Set
+from contextlib import suppress
+from typing import TextIO
+
+from bothways.errors import InputError
+from bothways.limits import MAX_TEXT_CHARACTERS
+from bothways.tables.grid import find_header, grid_records
+from bothways.tables.records import Record
+from bothways.tables.sizes import MAX_ROW_CHARACTERS, row_too_long
+
+_SEPARATORS = ",;\t|"
+
+
+def delimited_records(file: TextIO, source: str, expected: Set[str]) -> Iterator[Record]:
+    # The limit belongs to the whole process, so it is only ever raised.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
+    headers = {each: find_header(_readable_rows(file, each, source), expected) for each in _SEPARATORS}
+    separator = max(headers, key=lambda each: (headers[each].rank[0], headers[each].matches))
+    return grid_records(_rows(file, separator, source), headers[separator], source)
+
+
+def _readable_rows(file: TextIO, separator: str, source: str) -> Iterator[list[str]]:
+    with suppress(InputError):
+        yield from _rows(file, separator, source)
+
+
+def _rows(file: TextIO, separator: str, source: str) -> Iterator[list[str]]:
+    file.seek(0)
+    done = 0
+    try:
+        for cells in csv.reader(
+            _lines(file, source), delimiter=separator, skipinitialspace=True, strict=True
+        ):
+            yield cells
+            done += 1
+    except csv.Error as error:
+        cause = "a quote is never closed, or text follows a closing quote"
+        if "field limit" in str(error):
+            cause = f"a cell is over the limit of {MAX_TEXT_CHARACTERS:,} characters, or a quote is left open"
+        raise InputError(
+            f"{source}, row {done + 1}: {cause}. Put double quotes around the whole cell, and write each "
+            'quote inside it twice ("").'
+        ) from None
+
+
+def _lines(file: TextIO, source: str) -> Iterator[str]:
+    while line := file.readline(MAX_ROW_CHARACTERS):
+        if len(line) == MAX_ROW_CHARACTERS:
+            raise row_too_long(source)
+        yield line

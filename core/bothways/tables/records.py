@@ -1,0 +1,66 @@
+"""One row of a table, whatever the file's format."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from bothways.errors import InputError
+
+
+@dataclass(slots=True)
+class Record:
+    # Where it stands, for messages: "pairs.csv, row 7".
+    place: str
+    # By `column_name`.
+    values: dict[str, Any]
+    # False where every cell is plain text, as in CSV and xlsx, so that an empty cell is "".
+    typed: bool = True
+
+
+class ColumnsError(InputError):
+    """A table whose columns are not the ones needed. They often show what it is instead."""
+
+    def __init__(self, message: str, columns: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.columns = frozenset(columns)
+
+
+def column_name(text: str) -> str:
+    """A name as it is compared: "Verdict baseline-first " is `verdict_baseline_first`."""
+    plain = unicodedata.normalize("NFKC", text).replace("\ufeff", "").strip().lower()
+    return re.sub(r"[\s-]+", "_", plain)
+
+
+def column_names(header: Iterable[object], place: str) -> tuple[str, ...]:
+    names, repeated = _names(tuple(header))
+    if repeated:
+        raise ColumnsError(f"{place}: two columns are named {repeated!r}. Rename or delete one.", names)
+    return names
+
+
+def record_from_dict(row: Any, place: str) -> Record:
+    if not hasattr(row, "items"):
+        raise InputError(f"{place}: {shown(row)} is not an object. Write each row as {{column: value}}.")
+    return Record(place, dict(zip(column_names(row.keys(), place), row.values(), strict=True)))
+
+
+def shown(value: object) -> str:
+    """A value for a message: short, and with no control character."""
+    text = repr(value)
+    return text if len(text) <= 60 else f"{text[:57]}..."
+
+
+def listed(names: Iterable[str]) -> str:
+    quoted = [shown(name) for name in names if name]
+    return ", ".join(quoted[:30]) + (", ..." if len(quoted) > 30 else "") or "none"
+
+
+@lru_cache(maxsize=64)
+def _names(header: tuple[object, ...]) -> tuple[tuple[str, ...], str | None]:
+    """Cached, since the rows of a JSON file each bring their own header."""
+    names = tuple(column_name(str(cell)) for cell in header)
+    last = {name: index for index, name in enumerate(names)}
+    return names, next((name for index, name in enumerate(names) if name and last[name] != index), None)

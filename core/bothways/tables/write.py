@@ -1,0 +1,77 @@
+"""Writes a table for a spreadsheet, in which users' text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO
+
+from bothways.atomic import replacing
+from bothways.errors import InputError
+from bothways.tables.sizes import MAX_CELL_CHARACTERS
+
+# https://owasp.org/www-community/attacks/CSV_Injection
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+_CUT = "\n[Cut to fit a spreadsheet cell. The CSV form has the whole text.]"
+
+
+def write_table(path: str | Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Numbers stay numbers, None is an empty cell, and anything else is text.
+
+    In CSV, text that a spreadsheet would run as a formula gains a leading apostrophe. In xlsx, text too
+    long for a cell is cut, and ends with a note that says so.
+    """
+    path = Path(path)
+    write = {".csv": _write_csv, ".xlsx": _write_workbook}.get(path.suffix.lower())
+    if write is None:
+        raise InputError(f"Cannot write a table to {path}. End the name with .csv or .xlsx.")
+    with replacing(path) as file:
+        write(file, chain([header], rows))
+
+
+def _write_csv(file: IO[bytes], rows: Iterable[Sequence[object]]) -> None:
+    # Excel needs the byte-order mark to read UTF-8. The quotes keep a cell whole where ";" is the separator.
+    with io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="") as text:
+        csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, row) for row in rows)
+
+
+def _inert(cell: object) -> object:
+    if cell is None or isinstance(cell, int | float):
+        return cell
+    text = str(cell)
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _write_workbook(file: IO[bytes], rows: Iterable[Sequence[object]]) -> None:
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with TemporaryDirectory() as scratch:
+        book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "nan_inf_to_errors": True})
+        sheet = book.add_worksheet()
+        # The text format keeps a cell from turning into a formula when someone edits it.
+        as_text = book.add_format({"num_format": "@", "text_wrap": True, "valign": "top"})
+        sheet.freeze_panes(1, 0)
+        for number, row in enumerate(rows):
+            if number == 0:
+                sheet.set_column(0, len(row) - 1, 40)
+            for column, cell in enumerate(row):
+                if isinstance(cell, int | float):
+                    sheet.write(number, column, cell)
+                elif cell is not None:
+                    sheet.write_string(number, column, _fitted(str(cell)), as_text)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+
+
+def _fitted(text: str) -> str:
+    # Excel's limit counts UTF-16 units.
+    units = text.encode("utf-16-le", errors="replace")
+    whole = len(units) // 2 < MAX_CELL_CHARACTERS
+    kept = units if whole else units[: 2 * (MAX_CELL_CHARACTERS - len(_CUT) - 1)]
+    return kept.decode("utf-16-le", errors="ignore") + ("" if whole else _CUT)
