@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from bothways.errors import InputError
 from bothways.pairs.outputs import Output, Recorded, Row, Rows
 from bothways.tables.cells import name_in, parse_label, parse_verdict
-from bothways.tables.columns import Columns, answer, missing_column
+from bothways.tables.columns import Columns, answer, missing_column, sides_chosen
 from bothways.tables.records import ColumnsError, Record, column_name, listed, record_from_dict
 from bothways.terms import Label, Order
 
@@ -37,10 +37,8 @@ class _PairReader:
         self.columns = Columns(settings)
         self.columns.require(first, "input")
         own = (self.columns.name("baseline"), self.columns.name("candidate"))
-        self.sides = (
-            _chosen(settings.baseline, first) or own[0],
-            _chosen(settings.candidate, first) or own[1],
-        )
+        baseline, candidate = sides_chosen(settings)
+        self.sides = (_chosen(baseline, first) or own[0], _chosen(candidate, first) or own[1])
         if self.sides[0] == self.sides[1]:
             raise ColumnsError(
                 f"{first.place}: the column {self.sides[0]!r} is both the baseline and the candidate. With "
