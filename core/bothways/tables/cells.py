@@ -7,7 +7,7 @@ from bothways.errors import InputError
 from bothways.tables.records import shown
 from bothways.terms import LABELS, VERDICTS, Label, Verdict
 
-_LABELS = {label: label for label in LABELS}
+_LABELS: dict[str, Label] = {label: label for label in LABELS}
 _VERDICTS = {verdict.lower(): verdict for verdict in VERDICTS}
 
 

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
 _TASK = ("input", "reference")
 _RECORDED = tuple(f"{kind}_{order}" for kind in ("verdict", "raw") for order in ORDERS)
 _ANSWERS = ("baseline", "candidate", "output", "label", *_RECORDED)
-_NAMES = (*_TASK, *_ANSWERS, "id", "case", "category", "variant", "model", "trial")
+_OPTIONAL = ("reference", "label", "id", "case", "variant", "model", "trial")
+_NAMES = {*_TASK, *_ANSWERS, *_OPTIONAL, "category"}
+# No column has this name, since `column_name` strips spaces.
+_ABSENT = " "
 
 
 class Columns:
@@ -22,9 +25,10 @@ class Columns:
 
     def __init__(self, settings: "Settings") -> None:
         self._mapped = _mapping(settings.columns)
-        # A column that is mapped to one of our names no longer stands for its own.
-        free = {ours: ours for ours in _NAMES if ours not in self._mapped.values()}
-        self._theirs = free | self._mapped
+        self._theirs = {ours: ours for ours in _NAMES} | self._mapped
+        # A column that is mapped to a text or a label no longer stands for its own name.
+        taken = {theirs for ours, theirs in self._mapped.items() if ours in (*_TASK, *_ANSWERS)}
+        self._theirs |= {ours: _ABSENT for ours in _OPTIONAL if ours in taken - self._mapped.keys()}
         self._not_metadata = {self._theirs.get(ours) for ours in (*_TASK, *_ANSWERS)}
         self._category_by = settings.category_by
         # The core looks these up as the user spelt them.
@@ -32,13 +36,16 @@ class Columns:
         self._spellings = {part: column_name(part) for key in keys for part in (key, key.partition(".")[0])}
         self._spellings |= {ours: theirs for ours, theirs in self._mapped.items() if ours in self._spellings}
         self._categories: dict[str, str] = {}
-        self.expected = {*self._theirs.values(), *map(column_name, filter(None, sides_chosen(settings)))}
+        self.own_sides = (self.name("baseline"), self.name("candidate"))
+        baseline, candidate = sides_chosen(settings)
+        self.sides = (column_name(baseline or self.own_sides[0]), column_name(candidate or self.own_sides[1]))
+        self.expected = {*self._theirs.values(), *self.sides} - {_ABSENT}
 
     def name(self, ours: str) -> str:
-        return self._theirs.get(ours, f"<{ours}>")
+        return self._theirs[ours]
 
     def get(self, record: Record, ours: str) -> Any:
-        return record.values.get(self._theirs.get(ours))  # type: ignore[arg-type]
+        return record.values.get(self._theirs[ours])
 
     def checked(self, records: Iterable[Record]) -> Iterator[Record]:
         """The same records. JSON rows may leave a column out, so a mistyped mapping shows only at the end."""
@@ -53,12 +60,8 @@ class Columns:
     def require(self, record: Record, ours: str, theirs: str | None = None) -> Any:
         theirs = theirs or self.name(ours)
         if theirs not in record.values:
-            fix = f"If it has another name, add --column {ours}=NAME."
-            raise missing_column(
-                theirs,
-                record,
-                fix + " Write null where a row has no output." * (record.typed and ours != "input"),
-            )
+            null = " Write null where there is no output." if record.typed and ours != "input" else ""
+            raise missing_column(theirs, record, f"If it has another name, add --column {ours}=NAME.{null}")
         return present(record.values[theirs])
 
     def shared_fields(self, record: Record, outputs: Collection[str] = ()) -> dict[str, Any]:
@@ -109,7 +112,7 @@ def missing_column(name: str, record: Record, fix: str) -> ColumnsError:
 
 def _mapping(columns: Mapping[str, str]) -> dict[str, str]:
     mapped = {column_name(ours): column_name(theirs) for ours, theirs in columns.items()}
-    for ours in mapped.keys() - set(_NAMES):
+    for ours in mapped.keys() - _NAMES:
         raise InputError(
             f"columns: bothways has no column {ours!r}. Write its name first and yours second, as in "
             f"input=question. Nearest: {nearest(ours, _NAMES)}."

@@ -18,7 +18,7 @@ def delimited_records(file: TextIO, source: str, expected: Set[str]) -> Iterator
     # The limit belongs to the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
     headers = {each: find_header(_readable_rows(file, each, source), expected) for each in _SEPARATORS}
-    separator = max(headers, key=lambda each: (headers[each].rank[0], headers[each].matches))
+    separator = max(headers, key=lambda each: (headers[each].rank, headers[each].width))
     return grid_records(_rows(file, separator, source), headers[separator], source)
 
 

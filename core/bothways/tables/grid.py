@@ -20,13 +20,13 @@ class Header(NamedTuple):
     row: int
 
     @property
-    def rank(self) -> tuple[int, int]:
-        # A row of data can hold one expected name, such as the label "baseline". Width then decides.
-        return (self.matches, 0) if self.matches > 1 else (0, self.width)
+    def rank(self) -> tuple[int, int, int]:
+        # One name proves nothing, since a row of data can hold the label "baseline". A title has one cell.
+        return self.matches if self.matches > 1 else 0, min(self.width, 2), -self.row
 
 
 def find_header(rows: Iterable[Sequence[str]], expected: Set[str]) -> Header:
-    """The first row with the most expected names, or failing that the widest, for the caller to reject."""
+    """The first row with the most expected names, or failing that the first that is no title."""
     found = (
         Header(_matches(cells, expected), _filled(cells), number)
         for number, cells in enumerate(islice(rows, ROWS_SEARCHED), 1)

@@ -70,8 +70,9 @@ def _object(items: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda word: _CONSTANTS[word])
-_CONSTANTS = {"NaN": None, "Infinity": "Infinity", "-Infinity": "-Infinity"}
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_constant=lambda word: None if word == "NaN" else word
+)
 
 
 class _Values:

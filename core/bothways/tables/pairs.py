@@ -36,16 +36,17 @@ class _PairReader:
     def __init__(self, first: Record, settings: "Settings") -> None:
         self.columns = Columns(settings)
         self.columns.require(first, "input")
-        own = (self.columns.name("baseline"), self.columns.name("candidate"))
-        baseline, candidate = sides_chosen(settings)
-        self.sides = (_chosen(baseline, first) or own[0], _chosen(candidate, first) or own[1])
+        own, self.sides = self.columns.own_sides, self.columns.sides
+        for name in filter(None, sides_chosen(settings)):
+            if column_name(name) not in first.values:
+                raise missing_column(name, first, "Here --baseline and --candidate each name a column.")
         if self.sides[0] == self.sides[1]:
             raise ColumnsError(
                 f"{first.place}: the column {self.sides[0]!r} is both the baseline and the candidate. With "
                 f"--baseline and --candidate, choose two of {listed(first.values)}."
             )
         # Labels and verdicts speak of the file's own baseline and candidate, whichever columns are chosen.
-        self._mirrored = self.sides == own[::-1]
+        self._mirrored = self.sides[0] == own[1] or self.sides[1] == own[0]
         self._about_others = set(own) <= first.values.keys() and set(own) != set(self.sides)
 
     def row(self, record: Record) -> Row:
@@ -78,11 +79,3 @@ class _PairReader:
             return None
         reply = self.columns.get(record, f"raw_{order}")
         return Recorded(verdict, reply if isinstance(reply, str) else name_in(reply))
-
-
-def _chosen(name: str | None, first: Record) -> str | None:
-    if name and column_name(name) not in first.values:
-        raise missing_column(
-            name, first, "In a file of pairs, --baseline and --candidate each name a column."
-        )
-    return name and column_name(name)

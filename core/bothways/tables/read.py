@@ -21,7 +21,7 @@ def read_records(path: str | Path, *, expected: Collection[str]) -> Iterator[Rec
         yield from _records(Path(path), {column_name(name) for name in expected})
     except UnicodeDecodeError:
         raise InputError(
-            f'{path} is not UTF-8 text. Save it again with that encoding; in Excel, choose "CSV UTF-8" or xlsx.'
+            f'{path} is not UTF-8 text. Save it again as UTF-8; in Excel, choose "CSV UTF-8" or xlsx.'
         ) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None

@@ -1,6 +1,6 @@
 """Reads the table in an xlsx workbook as the text of its cells."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Sequence, Set
 from datetime import date, time
 from pathlib import Path
 
@@ -59,7 +59,7 @@ def _visible_sheets(path: Path) -> list[CalamineSheet]:
             ]
     except CalamineError as error:
         raise InputError(
-            f"{path} is not a readable workbook ({error}). Save it again as xlsx, with no password."
+            f"{path} is not a readable workbook ({error}). Save the table alone as xlsx, with no password."
         ) from None
     if filled := [sheet for sheet in sheets if sheet.start]:
         return filled
@@ -73,7 +73,8 @@ def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:
     for (top, column), (bottom, _) in sheet.merged_cell_ranges:
         merges.setdefault(top, []).append((column - left, bottom))
     carried: dict[int, tuple[str, int]] = {}
-    for index, row in enumerate(sheet.iter_rows(preserve_errors=True)):
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    for index, row in enumerate(rows):
         cells = [_text(cell) for cell in row]
         carried |= {at: (cells[at], end) for at, end in merges.get(index, ()) if 0 <= at < len(cells)}
         for at, (text, end) in carried.items():
@@ -102,7 +103,7 @@ def _refuse_damaged(text: str, column: str, place: str) -> None:
         raise InputError(
             f"{place}: {column!r} holds the formula error {text}. Format the cell as text and fill it again."
         )
-    if len(text) == MAX_CELL_CHARACTERS:
+    if MAX_CELL_CHARACTERS in (len(text), len(text.encode("utf-16-le")) // 2):
         raise InputError(
             f"{place}: {column!r} fills a cell's {MAX_CELL_CHARACTERS:,} characters, so it was probably cut. "
             "Export the data as JSONL or CSV instead."
