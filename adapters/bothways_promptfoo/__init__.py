@@ -1,0 +1,15 @@
+"""Pulls the columns of a Promptfoo eval, and pushes an annotated copy of it to Promptfoo's viewer."""
+
+from bothways.pairs.outputs import Variant
+from bothways.platforms.adapter import Adapter, Push, Receipt
+from bothways_promptfoo.process import Promptfoo
+from bothways_promptfoo.pull import pull
+from bothways_promptfoo.push import push_copy
+
+
+class PromptfooAdapter(Adapter):
+    def pull(self, locator: str, *, alone: bool) -> list[Variant]:
+        return pull(Promptfoo(self.settings), locator, alone=alone)
+
+    def push(self, push: Push) -> Receipt:
+        return push_copy(Promptfoo(self.settings), push)

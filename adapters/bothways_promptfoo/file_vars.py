@@ -1,0 +1,79 @@
+"""Promptfoo saves a file-backed var as its absolute path. A judge needs the text."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from mimetypes import guess_type
+from pathlib import Path
+from typing import Any
+
+from bothways.limits import MAX_TEXT_CHARACTERS
+
+_SCHEME = "file://"
+# What a script returns may belong to one variant, as a retrieved context does.
+_SCRIPTS = (".py", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
+_PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+
+
+def is_file(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(_SCHEME)
+
+
+def is_media(value: Any) -> bool:
+    return is_file(value) and (guess_type(value)[0] or "").startswith(("image/", "audio/", "video/"))
+
+
+def with_texts(variables: dict[str, Any], template: str, prompt: Any, folder: str | None) -> dict[str, Any]:
+    """Each file's text as the prompt had it, or failing that its path within the project."""
+    texts = dict(variables)
+    for name, value in variables.items():
+        if is_file(value):
+            path = Path(folder or "", value.removeprefix(_SCHEME))
+            text = None
+            if path.suffix not in _SCRIPTS and not is_media(value):
+                text = _from_prompt(name, variables, template, prompt) or _from_disk(path, prompt)
+            texts[name] = text or _SCHEME + _within(path, folder).as_posix()
+    return texts
+
+
+def _from_prompt(name: str, variables: dict[str, Any], template: str, prompt: Any) -> str | None:
+    """What stands in the var's place, where all the rest of the template can be accounted for."""
+    for pattern, rendered in zip(_strings(template), _strings(prompt), strict=False):
+        parts = _PLACEHOLDER.split(pattern)
+        if name in parts[1::2]:
+            at = parts[1::2].index(name) * 2 + 1
+            before, after = _filled(parts[:at], variables), _filled(parts[at + 1 :], variables)
+            if rendered.startswith(before) and rendered.endswith(after):
+                return rendered[len(before) : len(rendered) - len(after)]
+    return None
+
+
+def _filled(parts: list[str], variables: dict[str, Any]) -> str:
+    return "".join(str(variables.get(part)) if at % 2 else part for at, part in enumerate(parts))
+
+
+def _from_disk(path: Path, prompt: Any) -> str | None:
+    """Only text that the prompt holds, so that a results file cannot send any other file to the judge."""
+    with suppress(OSError, ValueError):
+        if path.is_file() and path.stat().st_size <= MAX_TEXT_CHARACTERS:
+            text = path.read_bytes().decode("utf-8-sig").strip()
+            if any(text in string for string in _strings(prompt)):
+                return text
+    return None
+
+
+def _strings(prompt: Any) -> Iterator[str]:
+    """The prompt itself, or each string of a prompt written as JSON."""
+    with suppress(TypeError, ValueError, RecursionError):
+        prompt = json.loads(prompt) if str(prompt).startswith(("[", "{")) else prompt
+    values = [prompt]
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, dict | list):
+            values.extend(value.values() if isinstance(value, dict) else value)
+
+
+def _within(path: Path, folder: str | None) -> Path:
+    return path.relative_to(folder) if folder and path.is_relative_to(folder) else path

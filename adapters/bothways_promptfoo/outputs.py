@@ -1,0 +1,82 @@
+"""Turns a column's cells into outputs, and decides which tests are one case."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from bothways.pairs.outputs import Output
+from bothways_promptfoo.evals import Eval, digest
+from bothways_promptfoo.file_vars import is_file, is_media, with_texts
+from bothways_promptfoo.model import Cell
+
+# Promptfoo's description for a test that has none. It changes when tests are reordered.
+_ROW_NUMBER = re.compile(r"Row #\d+")
+
+
+def outputs(source: Eval, column: int, *, alone: bool) -> Iterator[Output]:
+    lookalikes: defaultdict[str, set[str]] = defaultdict(set)
+    for cell in source.cells(column):
+        if _is_obscured(cell.vars):
+            lookalikes[_looks(cell, _task(source, cell))].add(_test(cell))
+    for cell in source.cells(column):
+        task = _task(source, cell)
+        case = _looks(cell, task) if _is_obscured(cell.vars) else None
+        if case and len(lookalikes[case]) > 1:
+            # Nothing says which of them is which in another eval, so these pair only within their own.
+            case = f"{source.content}, {_test(cell)}"
+        yield Output(
+            input=task,
+            value=cell.output,
+            problem=_problem(source, cell, task, alone),
+            id=f"test {cell.test}" + (f": {cell.description}" if cell.description else ""),
+            key=str(cell.test),
+            case=case,
+            trial=cell.test,
+            prompt=None if cell.prompt in ("", "[prompt stripped]") else cell.prompt,
+            metadata=({"description": cell.description} if cell.description else {}) | (cell.metadata or {}),
+            ref={"test": cell.test},
+        )
+
+
+def _task(source: Eval, cell: Cell) -> dict[str, Any]:
+    template = source.columns[cell.column].template
+    return with_texts(cell.vars or {}, template, cell.prompt, source.head.folder)
+
+
+def _is_obscured(variables: dict[str, Any] | None) -> bool:
+    """Whether equal vars may yet be different tests."""
+    return not variables or "[REDACTED]" in str(variables)
+
+
+def _looks(cell: Cell, task: dict[str, Any]) -> str:
+    description = None if _ROW_NUMBER.fullmatch(str(cell.description)) else cell.description
+    return digest([task, description or None, (cell.metadata or {}).get("id")])
+
+
+def _test(cell: Cell) -> str:
+    return cell.repeat_group or f"test {cell.test}"
+
+
+def _problem(source: Eval, cell: Cell, task: dict[str, Any], alone: bool) -> str | None:
+    if cell.provider_error or cell.output is None:
+        return "error"
+    if alone and _bypasses_column(source, cell):
+        return "not_from_variant"
+    if any(map(is_media, task.values())) or "promptfoo://blob/" in str(cell.output):
+        return "attachment"
+    if task and all(map(is_file, task.values())) and not (alone and _has_one_prompt(source)):
+        return "unread_file"
+    return None
+
+
+def _bypasses_column(source: Eval, cell: Cell) -> bool:
+    """A test's own output or provider fills every column alike, and would pass for a tie."""
+    # Promptfoo's simulated users are per-test providers too, but they talk to the column's.
+    replaced = cell.own_provider and "promptfoo:" not in str(cell.own_provider)
+    providers_differ = len({column.label for column in source.columns.values()}) < len(source.columns)
+    return bool(cell.canned_output or (replaced and providers_differ))
+
+
+def _has_one_prompt(source: Eval) -> bool:
+    return len({(column.label, column.template) for column in source.columns.values()}) == 1

@@ -1,0 +1,98 @@
+"""Reads each of Promptfoo's output formats as results version 3: a stream of cells, and a head."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO, TypeAlias
+
+import yaml
+
+from bothways.errors import InputError
+from bothways.tables.sizes import too_deep
+from bothways_promptfoo.documents import WRITE_JSON, Document, JsonDocument, YamlDocument
+from bothways_promptfoo.version2 import row_cells
+from bothways_promptfoo.wide_csv import csv_cells
+
+Json: TypeAlias = dict[str, Any]
+
+_CELLS, _ROWS = "results.results", "results.table.body"
+_STEPPED_INTO = ("results", "results.table", "config")
+_BULKY = ("config.tests", "traces", "blobAssets")
+_SCRIPTS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
+
+
+class IsConfigError(InputError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} is a Promptfoo config, not its results. {WRITE_JSON}")
+
+
+class Results:
+    """`head` is all but the cells. It is complete once they have been read."""
+
+    def __init__(self, path: Path, name: str, *, keep_bulk: bool = False) -> None:
+        self.head: Json = {}
+        self._path, self._name, self._keep_bulk = path, name, keep_bulk
+
+    def cells(self) -> Iterator[Any]:
+        try:
+            with self._path.open(encoding="utf-8-sig", newline="") as file:
+                yield from self._read(file, self._path.suffix.lower())
+        except UnicodeDecodeError:
+            raise InputError(f"{self._name} is not UTF-8 text. {WRITE_JSON}") from None
+        except yaml.YAMLError as error:
+            raise InputError(f"{self._name} is not valid YAML: {error}. {WRITE_JSON}") from None
+        except RecursionError:
+            raise too_deep(self._name) from None
+        except OSError as error:
+            raise InputError(f"Cannot read {self._name}: {error.strerror}. Check the path.") from None
+
+    def at(self, path: str) -> Any:
+        """The head's value at a dotted path, or None."""
+        value: Any = self.head
+        for key in path.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def _read(self, file: TextIO, suffix: str) -> Iterator[Any]:
+        if suffix == ".json":
+            return self._document_cells(JsonDocument(file, self._name))
+        if suffix in (".yaml", ".yml"):
+            return self._document_cells(YamlDocument(file))
+        if suffix in (".jsonl", ".ndjson"):
+            return _lines(JsonDocument(file, self._name))
+        if suffix in (".csv", ".tsv"):
+            return csv_cells(file, self._name)
+        if suffix in _SCRIPTS:
+            raise IsConfigError(self._name)
+        raise InputError(f"{self._name} is no .json, .jsonl, .yaml or .csv file. {WRITE_JSON}")
+
+    def _document_cells(self, document: Document) -> Iterator[Any]:
+        keys = document.object_keys()
+        for path, number, item in self._walk(document, keys or iter(()), self.head, ""):
+            if path == _ROWS:
+                yield from row_cells(item, number, self._name)
+            elif self.at("results.version") != 2:
+                yield item
+        if "results" not in self.head and self.head.keys() & {"providers", "targets"}:
+            raise IsConfigError(self._name)
+        if not document.at_end() or self.at("results.version") not in (2, 3):
+            raise InputError(f"{self._name} is not one eval with results version 2 or 3. {WRITE_JSON}")
+
+    def _walk(
+        self, document: Document, keys: Iterator[str], into: Json, prefix: str
+    ) -> Iterator[tuple[str, int, Any]]:
+        for key in keys:
+            path = prefix + key
+            if path in _STEPPED_INTO and (inner := document.object_keys()):
+                into[key] = {}
+                yield from self._walk(document, inner, into[key], f"{path}.")
+            elif path in (_CELLS, _ROWS) and (items := document.list_items()):
+                yield from ((path, number, item) for number, item in enumerate(items))
+            elif path in _BULKY and (items := document.list_items()):
+                into[key] = [item for item in items if self._keep_bulk]
+            else:
+                into[key] = document.read()
+
+
+def _lines(document: Document) -> Iterator[Any]:
+    while not document.at_end():
+        yield document.read()
