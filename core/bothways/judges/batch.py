@@ -1,0 +1,170 @@
+"""Judging through a provider's batch API. The store's side is elsewhere: this only talks to the provider."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from importlib import import_module
+from types import ModuleType
+from typing import Any, ClassVar, NamedTuple
+
+import orjson
+
+from bothways.errors import InputError, ServiceError, TransientError, missing_extra
+from bothways.http import failure
+from bothways.judges.base import Judge, Messages, Presentation, Reply
+from bothways.judges.chat import ChatJudge
+from bothways.judges.failures import explained, unjudgeable
+from bothways.redact import redact
+
+# How far this machine's clock may be ahead of the provider's.
+_CLOCK_SKEW = timedelta(minutes=15)
+
+# For each request's custom id, the provider's answer or why there is none.
+Results = Iterator[tuple[str, object]]
+PresentationOf = Callable[[str], Presentation | None]
+
+
+class BatchRequest(NamedTuple):
+    # At most 64 letters and digits, unique in its batch.
+    custom_id: str
+    presentation: Presentation
+    messages: Messages
+
+
+class BatchFailedError(ServiceError):
+    """The batch is over and gave no verdict, so its requests may be submitted again."""
+
+
+class BatchApi(ABC):
+    """Every method blocks. Reading calls are retried; the call that creates a batch never is."""
+
+    sdk: ClassVar[ModuleType]
+    max_requests: int
+    max_bytes: int
+
+    def __init__(self, judge: ChatJudge) -> None:
+        judge.require_key()
+        self.judge = judge
+
+    def split(self, requests: Iterable[BatchRequest]) -> Iterator[list[BatchRequest]]:
+        """Groups that each fit one batch."""
+        group: list[BatchRequest] = []
+        size = 0
+        for request in requests:
+            needed = len(orjson.dumps(self._entry(request))) + 1
+            if group and (len(group) == self.max_requests or size + needed > self.max_bytes):
+                yield group
+                group, size = [], 0
+            group.append(request)
+            size += needed
+        if group:
+            yield group
+
+    def submit(self, requests: Iterable[BatchRequest], token: str) -> str:
+        """The new batch's id. After an error the batch may exist all the same: ask `find`."""
+        with self._translated():
+            return self._create([self._entry(request) for request in requests], token)
+
+    def find(self, token: str, since: datetime, count: int, known: Collection[str] = ()) -> str | None:
+        """The batch that a `submit` of `count` requests made, begun at `since`, or None if it made none.
+
+        `known` are the ids of the caller's other batches. Raises `ServiceError` if it cannot tell.
+        """
+        with self._translated():
+            found = [each for each in self._matches(token, since - _CLOCK_SKEW, count) if each not in known]
+        if len(found) > 1:
+            raise ServiceError(
+                f"The answer to a batch's submission was lost, and it could be any of {', '.join(found)}. "
+                "Nothing was submitted again. Once they have ended, delete those that are not this run's."
+            )
+        return found[0] if found else None
+
+    def collect(self, batch_id: str, presentation_of: PresentationOf) -> Iterator[tuple[str, Reply]] | None:
+        """None while the batch runs; then the replies, in any order, without the failed and expired requests.
+
+        The iterator raises `BatchFailedError` if no request has a reply.
+        """
+        with self._translated():
+            results = self._results(batch_id)
+        return None if results is None else self._replies(batch_id, results, presentation_of)
+
+    @abstractmethod
+    def _entry(self, request: BatchRequest) -> dict[str, Any]: ...
+
+    @abstractmethod
+    def _create(self, entries: list[dict[str, Any]], token: str) -> str: ...
+
+    @abstractmethod
+    def _matches(self, token: str, since: datetime, count: int) -> Iterator[str]: ...
+
+    @abstractmethod
+    def _results(self, batch_id: str) -> Results | None: ...
+
+    def _body(self, request: BatchRequest) -> dict[str, Any]:
+        return self.judge.body(request.messages, self.judge.prompt.structured)
+
+    def _client_options(self) -> dict[str, Any]:
+        return {
+            "max_retries": self.judge.settings.retries,
+            "timeout": self.judge.settings.timeout,
+            "http_client": self.sdk.DefaultHttpxClient(follow_redirects=False),
+        }
+
+    def _failure(self, status: int, error: object) -> ServiceError:
+        return failure(
+            "A request", status, {}, redact(orjson.dumps(error).decode(), [self.judge.account.key])
+        )
+
+    def _replies(
+        self, batch_id: str, results: Results, presentation_of: PresentationOf
+    ) -> Iterator[tuple[str, Reply]]:
+        answered, why = False, "It holds none of this run's requests."
+        with self._translated():
+            for custom_id, result in results:
+                if (presentation := presentation_of(custom_id)) is None:
+                    continue
+                reply = self._reply(result, presentation)
+                if isinstance(reply, Reply):
+                    answered = True
+                    yield custom_id, reply
+                else:
+                    why = str(reply)
+        if not answered:
+            raise BatchFailedError(f"The batch {batch_id} gave no verdict. {why}")
+
+    def _reply(self, result: object, presentation: Presentation) -> Reply | ServiceError:
+        if isinstance(result, ServiceError):
+            return unjudgeable(result) or result
+        try:
+            return self.judge.read(result, presentation)
+        except ServiceError as error:
+            return error
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        """Both SDKs name their errors alike, and neither checks the shape of an answer."""
+        where, secrets = f"The batch API of {self.judge.identity.endpoint}", [self.judge.account.key]
+        try:
+            yield
+        except self.sdk.APIStatusError as error:
+            refusal = failure(
+                where, error.status_code, error.response.headers, redact(error.message, secrets)
+            )
+            raise explained(refusal, f"{self.judge.advice} Not every server has a batch API.") from None
+        except (InputError, ServiceError):
+            raise
+        except Exception as error:
+            raise TransientError(f"{where} failed: {redact(repr(error), secrets)}") from None
+
+
+def batch_api(judge: Judge) -> BatchApi:
+    if not isinstance(judge, ChatJudge):
+        raise InputError(
+            f"{judge.identity.name} has no batch API. Use an openai: or anthropic: judge, or leave out --batch."
+        )
+    try:
+        api: BatchApi = import_module(f"bothways.judges.batch_{judge.provider}").Batches(judge)
+    except ModuleNotFoundError:
+        raise missing_extra("batch", "--batch") from None
+    return api

@@ -1,0 +1,102 @@
+"""What a provider's error means: a pair that cannot be judged, a run that cannot go on, or a failed call."""
+
+import re
+from collections.abc import Iterable
+
+import orjson
+
+from bothways.errors import InputError, ServiceError, TransientError
+from bothways.http import RefusedError, failure
+from bothways.judges.base import TOO_LONG, Reply
+from bothways.redact import redact
+
+FILTERED = "content_filter"
+
+
+def _any_of(*phrases: str) -> re.Pattern[str]:
+    return re.compile("|".join(phrases), re.IGNORECASE)
+
+
+# Compatible servers share no error codes, so their words decide.
+_TOO_LONG = _any_of(
+    "context[ _]?(length|window|size|limit)",
+    "(prompt|input) is too long",
+    "input token count",
+    "maximum (model|prompt) length",
+    "string_above_max_length",
+    "request[ _]too[ _]large",
+)
+_FILTERED = _any_of("content_filter", "content_?policy_?violation", "invalid_prompt", "input was flagged")
+# Not "exceeded your current quota", which Gemini also says of a rate limit that passes.
+_NO_CREDIT = _any_of(
+    "insufficient_quota",
+    "billing_hard_limit",
+    "credit balance",
+    "spend_limit",
+    "specified (\\w+ )?API usage limit",
+)
+_WRONG_ACCOUNT = _any_of(
+    "valid API key", "API key not valid", "model_not_found", "invalid model", "not a valid model"
+)
+_FORMAT = _any_of("response_format", "json_schema", "output_config", "grammar")
+
+
+def settle(error: ServiceError, advice: str, params: Iterable[str] = ()) -> Reply:
+    """The INVALID reply for a pair that the provider will never judge. Any other error is raised."""
+    if reply := unjudgeable(error):
+        return reply
+    raise explained(error, advice, params) from None
+
+
+def unjudgeable(error: ServiceError) -> Reply | None:
+    status, said = _details(error)
+    if status == 413 or (_TOO_LONG.search(said) and not _is_plain_rate_limit(error)):
+        return Reply(verdict="INVALID", text=str(error), finish_reason=TOO_LONG)
+    if status and _FILTERED.search(said):
+        return Reply(verdict="INVALID", text=str(error), finish_reason=FILTERED)
+    return None
+
+
+def explained(error: ServiceError, advice: str, params: Iterable[str] = ()) -> ServiceError | InputError:
+    """An `InputError` where every other call would fail alike, else the error itself."""
+    status, said = _details(error)
+    if status == 402 or _NO_CREDIT.search(said):
+        return InputError(f"{error} Add credit or raise the account's limit, then run again to continue.")
+    if status is None:
+        return error
+    if status < 400:
+        return InputError(str(error))
+    if status in (401, 403, 404, 405) or _WRONG_ACCOUNT.search(said):
+        return InputError(f"{error} {advice}")
+    if named := [name for name in params if re.search(rf"\b{re.escape(name)}\b", said)]:
+        return InputError(f"{error} Correct or remove {', '.join(named)} in judge_params.")
+    return error
+
+
+def may_reject_format(error: ServiceError) -> bool:
+    """Servers word it in too many ways to list, so any bad request with no known cause may be one."""
+    status, said = _details(error)
+    if status in (400, 422):
+        return not (unjudgeable(error) or _NO_CREDIT.search(said) or _WRONG_ACCOUNT.search(said))
+    return bool(_FORMAT.search(said))
+
+
+def error_inside(answer: object, where: str) -> ServiceError | None:
+    """The failure that a gateway reports in the body of a 200."""
+    match answer:
+        case {"error": error} | {"choices": [{"error": error}, *_]} if error:
+            code = str(error.get("code")) if isinstance(error, dict) else ""
+            status = int(code) if re.fullmatch("[45][0-9][0-9]", code) else 502
+            return failure(f"{where}, inside a 200,", status, {}, redact(orjson.dumps(error).decode()))
+        case {"choices": [{"finish_reason": "error"}, *_]}:
+            return TransientError(f"{where} broke off its reply with an error.")
+    return None
+
+
+def _details(error: ServiceError) -> tuple[int | None, str]:
+    return (error.status, error.body) if isinstance(error, RefusedError) else (None, str(error))
+
+
+def _is_plain_rate_limit(error: ServiceError) -> bool:
+    """OpenAI also answers 429 to one request that is larger than a whole minute's tokens."""
+    return isinstance(error, TransientError) and error.rate_limited and "too large" not in str(error)
