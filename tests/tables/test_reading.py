@@ -143,7 +143,7 @@ def test_a_cell_may_be_large_but_not_over_the_limit():
 
 @pytest.mark.parametrize(("name", "start"), [("f.csv", TOP), ("f.jsonl", '{"input": "')])
 def test_an_endless_row_is_refused(name, start):
-    with pytest.raises(InputError, match="a row is over the limit"):
+    with pytest.raises(InputError, match="is over the limit"):
         records(name, start + "x" * MAX_ROW_CHARACTERS)
 
 

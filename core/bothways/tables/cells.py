@@ -1,6 +1,7 @@
 """What a cell means, as people type it."""
 
 import unicodedata
+from functools import lru_cache
 from typing import Any
 
 from bothways.errors import InputError
@@ -17,26 +18,31 @@ def present(value: Any) -> Any:
 
 
 def is_blank(value: Any) -> bool:
-    return not value.strip() if isinstance(value, str) else present(value) is None
+    if isinstance(value, str):
+        return not value or value.isspace()
+    return value is None or present(value) is None
 
 
 def name_in(value: Any) -> str:
     """An id or a name as text, or "" for an empty cell."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return "" if present(value) is None else unicodedata.normalize("NFC", str(value)).strip()
+    if isinstance(value, str):
+        return unicodedata.normalize("NFC", value).strip()
+    if is_blank(value):
+        return ""
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
-def keyword(value: Any) -> str:
+@lru_cache(maxsize=256)
+def keyword(text: str) -> str:
     """The same for "tie", " Tie." and "TIE"."""
-    return unicodedata.normalize("NFKC", name_in(value)).casefold().removesuffix(".")
+    return unicodedata.normalize("NFKC", text).strip().casefold().removesuffix(".")
 
 
 def parse_label(value: Any, place: str) -> Label | None:
     """None for an empty cell."""
     if is_blank(value):
         return None
-    if label := _LABELS.get(keyword(value)):
+    if label := _LABELS.get(keyword(str(value))):
         return label
     raise _unknown(value, place, "label", "baseline, candidate or tie")
 
@@ -45,13 +51,13 @@ def parse_verdict(value: Any, place: str) -> Verdict | None:
     """None for an empty cell."""
     if is_blank(value):
         return None
-    if verdict := _VERDICTS.get(keyword(value)):
+    if verdict := _VERDICTS.get(keyword(str(value))):
         return verdict
     raise _unknown(value, place, "verdict", "A (the output shown first), B, TIE, ABSTAIN or INVALID")
 
 
 def _unknown(value: Any, place: str, kind: str, allowed: str) -> InputError:
-    if keyword(value).lstrip("+-").replace(",", ".").replace(".", "", 1).isdigit():
+    if keyword(str(value)).lstrip("+-").replace(",", ".").replace(".", "", 1).isdigit():
         return InputError(
             f"{place}: the {kind} {shown(value)} is a number. What do the numbers mean? Tools differ, so "
             f"none is guessed. Replace each with {allowed}."

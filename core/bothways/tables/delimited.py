@@ -3,13 +3,14 @@
 import csv
 from collections.abc import Iterator, Set
 from contextlib import suppress
+from functools import partial
 from typing import TextIO
 
 from bothways.errors import InputError
 from bothways.limits import MAX_TEXT_CHARACTERS
 from bothways.tables.grid import find_header, grid_records
 from bothways.tables.records import Record
-from bothways.tables.sizes import MAX_ROW_CHARACTERS, row_too_long
+from bothways.tables.sizes import MAX_ROW_CHARACTERS
 
 _SEPARATORS = ",;\t|"
 
@@ -30,10 +31,10 @@ def _readable_rows(file: TextIO, separator: str, source: str) -> Iterator[list[s
 def _rows(file: TextIO, separator: str, source: str) -> Iterator[list[str]]:
     file.seek(0)
     done = 0
+    # An endless line is never read whole: it breaks the limit on a cell, or gives a ragged row.
+    lines = iter(partial(file.readline, MAX_ROW_CHARACTERS), "")
     try:
-        for cells in csv.reader(
-            _lines(file, source), delimiter=separator, skipinitialspace=True, strict=True
-        ):
+        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
             yield cells
             done += 1
     except csv.Error as error:
@@ -44,10 +45,3 @@ def _rows(file: TextIO, separator: str, source: str) -> Iterator[list[str]]:
             f"{source}, row {done + 1}: {cause}. Put double quotes around the whole cell, and write each "
             'quote inside it twice ("").'
         ) from None
-
-
-def _lines(file: TextIO, source: str) -> Iterator[str]:
-    while line := file.readline(MAX_ROW_CHARACTERS):
-        if len(line) == MAX_ROW_CHARACTERS:
-            raise row_too_long(source)
-        yield line

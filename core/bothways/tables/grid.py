@@ -66,10 +66,12 @@ def _refuse_data_above(titles: Iterable[tuple[int, Sequence[str]]], header: Head
 
 def _repeats(cells: Sequence[str], names: Sequence[str]) -> bool:
     """Files joined end to end repeat their header."""
-    return len(cells) == len(names) and all(
-        len(cell) <= _LONGEST_NAME and column_name(cell).strip('"') == name
-        for cell, name in zip(cells, names, strict=True)
-    )
+    return len(cells) == len(names) and all(map(_spells, cells, names))
+
+
+def _spells(cell: str, name: str) -> bool:
+    # After a byte-order mark, quotes are part of the cell.
+    return len(cell) <= _LONGEST_NAME and column_name(cell).strip('"') == name
 
 
 def _matches(cells: Sequence[str], expected: Set[str]) -> int:

@@ -11,8 +11,9 @@ from collections.abc import Iterator, Set
 from typing import Any, TextIO
 
 from bothways.errors import InputError
+from bothways.limits import MAX_NESTING
 from bothways.tables.records import ColumnsError, Record, column_name, listed, record_from_dict, shown
-from bothways.tables.sizes import MAX_ROW_CHARACTERS, row_too_long, too_deep
+from bothways.tables.sizes import MAX_ROW_CHARACTERS
 
 _CHUNK = 2**20
 _NOT_SPACE = re.compile(r"\S")
@@ -111,7 +112,9 @@ class _Values:
             except ValueError as error:
                 raise self.malformed(str(error)) from None
             except RecursionError:
-                raise too_deep(self.place) from None
+                raise InputError(
+                    f"{self.place}: a value is nested over {MAX_NESTING} levels deep. Flatten it."
+                ) from None
             else:
                 self._advance(end)
                 return value
@@ -129,7 +132,9 @@ class _Values:
     def _refill(self) -> bool:
         rest = self._text[self._at :]
         if len(rest) >= MAX_ROW_CHARACTERS:
-            raise row_too_long(self.place)
+            raise InputError(
+                f"{self.place}: a row is over the limit of {MAX_ROW_CHARACTERS:,} characters. Shorten it."
+            )
         # Doubling keeps the repeated decoding of a long row linear.
         more = self._file.read(min(max(_CHUNK, len(rest)), MAX_ROW_CHARACTERS - len(rest)))
         self._text, self._at = rest + more, 0

@@ -9,7 +9,7 @@ from bothways.pairs.outputs import Output, Recorded, Row, Rows
 from bothways.tables.cells import name_in, parse_label, parse_verdict
 from bothways.tables.columns import Columns, answer, missing_column, sides_chosen
 from bothways.tables.records import ColumnsError, Record, column_name, listed, record_from_dict
-from bothways.terms import Label, Order
+from bothways.terms import Label
 
 if TYPE_CHECKING:
     from bothways.settings import Settings
@@ -70,12 +70,13 @@ class _PairReader:
         if self._about_others:
             return None, (None, None)
         label = parse_label(self.columns.get(record, "label"), record.place)
-        one, other = self._recorded(record, "baseline_first"), self._recorded(record, "candidate_first")
+        one = self._recorded(record, "verdict_baseline_first", "raw_baseline_first")
+        other = self._recorded(record, "verdict_candidate_first", "raw_candidate_first")
         return (_MIRRORED.get(label), (other, one)) if self._mirrored else (label, (one, other))
 
-    def _recorded(self, record: Record, order: Order) -> Recorded | None:
-        verdict = parse_verdict(self.columns.get(record, f"verdict_{order}"), record.place)
+    def _recorded(self, record: Record, verdict_column: str, reply_column: str) -> Recorded | None:
+        verdict = parse_verdict(self.columns.get(record, verdict_column), record.place)
         if verdict is None:
             return None
-        reply = self.columns.get(record, f"raw_{order}")
+        reply = self.columns.get(record, reply_column)
         return Recorded(verdict, reply if isinstance(reply, str) else name_in(reply))

@@ -1,6 +1,5 @@
 """One row of a table, whatever the file's format."""
 
-import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -30,8 +29,8 @@ class ColumnsError(InputError):
 
 def column_name(text: str) -> str:
     """A name as it is compared: "Verdict baseline-first " is `verdict_baseline_first`."""
-    plain = unicodedata.normalize("NFKC", text).replace("\ufeff", "").strip().lower()
-    return re.sub(r"[\s-]+", "_", plain)
+    plain = unicodedata.normalize("NFKC", text).replace("\ufeff", "").lower()
+    return "_".join(plain.replace("-", " ").split())
 
 
 def column_names(header: Iterable[object], place: str) -> tuple[str, ...]:
