@@ -28,7 +28,9 @@ class Copy:
 
     def __init__(self, push: Push, sides: dict[Side, Pulled]) -> None:
         self._push, self._sides = push, sides
-        self._merged = len({each.source.content for each in sides.values()}) > 1
+        contents = {each.source.content for each in sides.values()}
+        columns = {each.column for each in sides.values()}
+        self._merged = len(contents) > 1 or len(columns) < len(sides)
         source = sides["candidate"].source
         self._original = source.head.id or f"eval-{source.content}"
         self.id = f"{self._original}-{push.prefix}"
@@ -114,7 +116,7 @@ class Copy:
         known = self._sides[owner].source.columns.get(number)
         saved = results.at("results.prompts") or results.at("results.table.head.prompts") or []
         label = known.label if known else ""
-        column = {"raw": label, "label": label, "provider": known and known.provider}
+        column: Json = {"raw": label, "label": label, "provider": known and known.provider}
         column |= saved[number] if number < len(saved) else {}
         metrics = column.get("metrics") or self._with_scores(dict(self._totals[index]), self._scores[index])
         if side:
@@ -136,14 +138,14 @@ class Copy:
         """A header shows a sum over its count as a percentage, and a number with no count as it is."""
         sums = {name: sum(values) for name, values in scores.items() if values}
         counts = {name: len(scores[name]) for name in sums}
-        added = {"namedScores": sums, "namedScoresCount": counts, "namedScoreWeights": counts}
+        added: Json = {"namedScores": sums, "namedScoresCount": counts, "namedScoreWeights": counts}
         return metrics | {key: _without(metrics.get(key), *scores) | new for key, new in added.items()}
 
     def _rest_of_file(self) -> Json:
         results = self._results["candidate"]
         config = results.at("config") or {}
         comments = digest([(key, row.comment) for key, (_, row) in self._rows.items()])
-        mark = {"of": self._original, "comments": comments}
+        mark = {"of": self._original, "content": digest([comments, _summary(self._push)])}
         config = config | {
             "description": " · ".join(
                 filter(None, [_summary(self._push), str(config.get("description") or "")])

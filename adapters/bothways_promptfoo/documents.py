@@ -62,9 +62,6 @@ class _Loader(Composer, yaml.CSafeLoader):
         Composer.__init__(self)
 
 
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _Loader.construct_yaml_str)
-
-
 class YamlDocument:
     def __init__(self, file: TextIO) -> None:
         self._loader: Any = _Loader(file)

@@ -11,6 +11,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from bothways.errors import InputError
+from bothways.tables.sizes import too_deep
 from bothways_promptfoo.documents import WRITE_JSON
 from bothways_promptfoo.model import Cell, Column, Head, parsed
 from bothways_promptfoo.results import Results
@@ -29,11 +30,17 @@ class Eval:
         self._offsets: defaultdict[int, dict[int, int]] = defaultdict(dict)
         self._content = 0
         self._cell_ids: defaultdict[int, int] = defaultdict(int)
+        # Tests whose vars do not show all that tells them apart.
+        self.obscured: set[int] = set()
         self._spool = TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
         results = Results(path, name)
-        for number, cell in enumerate(results.cells(), 1):
-            self._add(parsed(Cell, cell, f"{name}, result {number}"))
+        try:
+            for number, cell in enumerate(results.cells(), 1):
+                self._add(parsed(Cell, cell, f"{name}, result {number}"))
+        except RecursionError:
+            raise too_deep(name) from None
+        self._spool.flush()
         if not self.samples:
             raise InputError(f"{name} holds no results. Run the eval again, with -o results.json.")
         self.head = parsed(Head, results.head, name)
@@ -49,9 +56,15 @@ class Eval:
         return digest([self._content, column, self._cell_ids[column] or self.head.id])
 
     def cells(self, column: int) -> Iterator[Cell]:
-        for _, offset in sorted(self._offsets[column].items()):
-            self._spool.seek(offset)
-            yield pickle.load(self._spool)
+        return (self._load(offset) for _, offset in sorted(self._offsets[column].items()))
+
+    def row(self, test: int) -> Iterator[Cell]:
+        return (self._load(offsets[test]) for _, offsets in sorted(self._offsets.items()) if test in offsets)
+
+    def _load(self, offset: int) -> Cell:
+        self._spool.seek(offset)
+        cell: Cell = pickle.load(self._spool)
+        return cell
 
     def _add(self, cell: Cell) -> None:
         if cell.output == "[output stripped]":
@@ -63,6 +76,8 @@ class Eval:
                 f"{self.name} has two results for test {cell.test} in column {cell.column}, as if two evals "
                 f"were joined in one file. {WRITE_JSON}"
             )
+        if not cell.vars or "[REDACTED]" in str(cell.vars):
+            self.obscured.add(cell.test)
         self.samples.setdefault(cell.column, cell)
         self._offsets[cell.column][cell.test] = self._spool.tell()
         self._content += int(digest([cell.test, cell.column, cell.vars, cell.output]), 16)

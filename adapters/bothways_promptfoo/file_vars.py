@@ -24,17 +24,18 @@ def is_media(value: Any) -> bool:
     return is_file(value) and (guess_type(value)[0] or "").startswith(("image/", "audio/", "video/"))
 
 
-def with_texts(variables: dict[str, Any], template: str, prompt: Any, folder: str | None) -> dict[str, Any]:
-    """Each file's text as the prompt had it, or failing that its path within the project."""
-    texts = dict(variables)
-    for name, value in variables.items():
-        if is_file(value):
-            path = Path(folder or "", value.removeprefix(_SCHEME))
-            text = None
-            if path.suffix not in _SCRIPTS and not is_media(value):
-                text = _from_prompt(name, variables, template, prompt) or _from_disk(path, prompt)
-            texts[name] = text or _SCHEME + _within(path, folder).as_posix()
-    return texts
+def with_texts(
+    variables: dict[str, Any], prompts: list[tuple[str, Any]], folder: str | None
+) -> dict[str, Any]:
+    """Each file's text as a (template, rendered) prompt had it, or else its path within the project."""
+
+    def text_of(name: str) -> str:
+        path = Path(folder or "", variables[name].removeprefix(_SCHEME))
+        usable = [] if path.suffix in _SCRIPTS or is_media(variables[name]) else prompts
+        texts = (_from_prompt(name, variables, *each) or _from_disk(path, each[1]) for each in usable)
+        return next(filter(None, texts), _SCHEME + _within(path, folder).as_posix())
+
+    return {name: text_of(name) if is_file(value) else value for name, value in variables.items()}
 
 
 def _from_prompt(name: str, variables: dict[str, Any], template: str, prompt: Any) -> str | None:

@@ -9,8 +9,11 @@ from bothways_promptfoo.documents import WRITE_JSON
 
 M = TypeVar("M", bound=BaseModel)
 
+# Prefixes of the provider ids that name the user's own code.
+OWN_CODE = ("file", "python", "golang", "ruby", "exec", "package")
 
-def _at(*path: str, default: Any = None) -> Any:
+
+def at(*path: str, default: Any = None) -> Any:
     return Field(default, validation_alias=AliasPath(*path))
 
 
@@ -20,19 +23,19 @@ class Cell(BaseModel):
     test: int = Field(validation_alias="testIdx", ge=0)
     column: int = Field(validation_alias="promptIdx", ge=0)
     id: str | None = None
-    repeat_group: str | None = _at("repeatGroupId")
-    vars: dict[str, Any] | None = _at("testCase", "vars")
-    description: Any = _at("testCase", "description")
-    metadata: dict[str, Any] | None = _at("testCase", "metadata")
-    own_provider: Any = _at("testCase", "provider")
-    canned_output: Any = _at("testCase", "providerOutput")
-    provider_id: str = _at("provider", "id", default="")
-    provider_label: str | None = _at("provider", "label")
-    prompt: Any = _at("prompt", "raw")
-    prompt_label: str = _at("prompt", "label", default="")
-    output: Any = _at("response", "output")
+    repeat_group: str | None = at("repeatGroupId")
+    vars: dict[str, Any] | None = at("testCase", "vars")
+    description: Any = at("testCase", "description")
+    metadata: dict[str, Any] | None = at("testCase", "metadata")
+    own_provider: Any = at("testCase", "provider")
+    canned_output: Any = at("testCase", "providerOutput")
+    provider_id: str = at("provider", "id", default="")
+    provider_label: str | None = at("provider", "label")
+    prompt: Any = at("prompt", "raw")
+    prompt_label: str = at("prompt", "label", default="")
+    output: Any = at("response", "output")
     # The cell's own `error` also holds failed assertions, whose output is sound.
-    provider_error: Any = _at("response", "error")
+    provider_error: Any = at("response", "error")
 
 
 class Column(BaseModel):
@@ -44,16 +47,16 @@ class Column(BaseModel):
 
 
 class Head(BaseModel):
-    id: str | None = _at("evalId")
+    id: str | None = at("evalId")
     columns: list[Column] = Field(
         [],
         validation_alias=AliasChoices(
             AliasPath("results", "prompts"), AliasPath("results", "table", "head", "prompts")
         ),
     )
-    folder: str | None = _at("config", "basePath")
+    folder: str | None = at("config", "basePath")
     # Set in the copies that a push writes.
-    copy_of: str | None = _at("config", "metadata", "bothways_copy", "of")
+    copy_of: str | None = at("config", "metadata", "bothways_copy", "of")
 
 
 def parsed(model: type[M], value: Any, place: str) -> M:

@@ -16,12 +16,11 @@ _ROW_NUMBER = re.compile(r"Row #\d+")
 
 def outputs(source: Eval, column: int, *, alone: bool) -> Iterator[Output]:
     lookalikes: defaultdict[str, set[str]] = defaultdict(set)
-    for cell in source.cells(column):
-        if _is_obscured(cell.vars):
-            lookalikes[_looks(cell, _task(source, cell))].add(_test(cell))
+    for cell in (next(source.row(test)) for test in source.obscured):
+        lookalikes[_looks(cell, _task(source, cell))].add(_test(cell))
     for cell in source.cells(column):
         task = _task(source, cell)
-        case = _looks(cell, task) if _is_obscured(cell.vars) else None
+        case = _looks(cell, task) if cell.test in source.obscured else None
         if case and len(lookalikes[case]) > 1:
             # Nothing says which of them is which in another eval, so these pair only within their own.
             case = f"{source.content}, {_test(cell)}"
@@ -40,13 +39,12 @@ def outputs(source: Eval, column: int, *, alone: bool) -> Iterator[Output]:
 
 
 def _task(source: Eval, cell: Cell) -> dict[str, Any]:
-    template = source.columns[cell.column].template
-    return with_texts(cell.vars or {}, template, cell.prompt, source.head.folder)
-
-
-def _is_obscured(variables: dict[str, Any] | None) -> bool:
-    """Whether equal vars may yet be different tests."""
-    return not variables or "[REDACTED]" in str(variables)
+    variables = cell.vars or {}
+    if not any(map(is_file, variables.values())):
+        return variables
+    # From the whole row, so that every column gets the same task.
+    prompts = [(source.columns[each.column].template, each.prompt) for each in source.row(cell.test)]
+    return with_texts(variables, prompts, source.head.folder)
 
 
 def _looks(cell: Cell, task: dict[str, Any]) -> str:

@@ -83,7 +83,14 @@ class Promptfoo:
         raise NotInstalledError(f"Promptfoo is not installed. {_INSTALL}")
 
     def evaluate(self, config: Path, results: Path) -> None:
-        arguments = ["eval", "--config", config.absolute(), "--output", results, "--no-table"]
+        arguments: list[str | Path] = [
+            "eval",
+            "--config",
+            config.absolute(),
+            "--output",
+            results,
+            "--no-table",
+        ]
         self._run(arguments, f"run {config}", InputError)
 
     def export(self, eval_id: str, results: Path) -> None:

@@ -7,12 +7,11 @@ from typing import TypedDict
 
 from bothways.pairs.outputs import Variant
 from bothways_promptfoo.evals import Eval
-from bothways_promptfoo.model import Column
+from bothways_promptfoo.model import OWN_CODE, Column
 from bothways_promptfoo.outputs import outputs
 
 _LONGEST_NAME = 60
-# Providers whose id names the user's own code or server, and no model.
-_NO_MODEL = ("file", "python", "golang", "ruby", "exec", "package", "http", "https", "ws", "wss", "webhook")
+_NO_MODEL = (*OWN_CODE, "http", "https", "ws", "wss", "webhook")
 _API_KINDS = ("chat", "completion", "messages", "responses", "converse", "assistant", "text-generation")
 
 

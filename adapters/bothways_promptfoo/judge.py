@@ -1,0 +1,170 @@
+"""Any Promptfoo provider as the judge. Promptfoo takes seconds to start, so calls are gathered in batches."""
+
+import asyncio
+import json
+import os
+import re
+from contextlib import aclosing
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pydantic import BaseModel, ValidationError
+
+from bothways.errors import InputError, ServiceError, TransientError
+from bothways.http import failure
+from bothways.judges.base import Judge, JudgeIdentity, Messages, Presentation, Reply
+from bothways.judges.failures import settle
+from bothways.judges.parse import read_verdict
+from bothways.judges.prompt import Prompt
+from bothways.limits import MAX_REPLY_BYTES
+from bothways.pairs.render import storable
+from bothways.redact import redact
+from bothways_promptfoo import batch
+from bothways_promptfoo.evals import digest
+from bothways_promptfoo.model import OWN_CODE, at
+
+if TYPE_CHECKING:
+    from bothways.settings import Settings
+
+_BATCH = 1000
+_GATHER_SECONDS = 0.1
+_ADVICE = "Check the provider's id and its key."
+_SECRET = re.compile("key$|secret|password|^token$|^headers$", re.IGNORECASE)
+# The variables by which Promptfoo's providers choose a server or a sampling setting.
+_DECIDES = re.compile("_(BASE_URL|HOST|ENDPOINT|REGION|TEMPERATURE|TOP_P|MAX_(COMPLETION_)?TOKENS)$")
+_STATUS = re.compile(r"\b(?:error|status|HTTP):? ([45]\d\d)\b", re.IGNORECASE)
+_NO_KEY = re.compile("API key is not set|Missing \\w+_API_KEY", re.IGNORECASE)
+
+
+class _Answer(BaseModel):
+    output: Any = at("response", "output")
+    error: str | None = None
+    status: int | None = at("metadata", "http", "status")
+    refused: bool = at("response", "isRefusal", default=False)
+    finish_reason: str | None = at("response", "finishReason")
+    input_tokens: int | None = at("response", "tokenUsage", "prompt")
+    output_tokens: int | None = at("response", "tokenUsage", "completion")
+
+
+class _Call(NamedTuple):
+    messages: Messages
+    result: "asyncio.Future[Any]"
+
+
+class PromptfooJudge(Judge):
+    def __init__(self, model: str, settings: "Settings") -> None:
+        super().__init__(model, settings)
+        # Promptfoo has no one way to ask its providers for structured output.
+        self._prompt = Prompt(settings.model_copy(update={"structured": bool(settings.structured)}))
+        self._provider = _provider(model, settings.judge_params)
+        self.identity = JudgeIdentity(
+            provider="promptfoo",
+            model=redact(model),
+            settings=settings.judge_params,
+            prompt=digest([self._prompt.digest, _variables(model), _files(model)]),
+        )
+        # A call in flight cannot be taken back, so a run that may stop early keeps its batches small.
+        may_stop = settings.early_stop or settings.max_cost is not None
+        self.in_flight = settings.concurrency * 2 if may_stop else max(_BATCH, settings.concurrency)
+        self._waiting: list[_Call] = []
+        self._sender: asyncio.Task[None] | None = None
+
+    async def __aexit__(self, *error: object) -> None:
+        if self._sender:
+            self._sender.cancel()
+            await asyncio.wait([self._sender])
+
+    def render(self, presentation: Presentation) -> Messages:
+        return self._prompt.render(presentation)
+
+    async def ask(self, presentation: Presentation, messages: Messages) -> Reply:
+        call = _Call(messages, asyncio.get_running_loop().create_future())
+        self._waiting.append(call)
+        if self._sender is None or self._sender.done():
+            self._sender = asyncio.create_task(self._send_batches())
+        try:
+            return self._reply(_Answer.model_validate(await call.result), presentation)
+        except ValidationError as error:
+            raise ServiceError(f"Promptfoo wrote an odd result: {error.errors()[0]['loc']}.") from None
+
+    async def _send_batches(self) -> None:
+        while self._waiting:
+            await asyncio.sleep(_GATHER_SECONDS)
+            calls, self._waiting = [call for call in self._waiting if not call.result.done()], []
+            try:
+                await self._send(calls)
+            except Exception as error:
+                for call in calls:
+                    if not call.result.done():
+                        call.result.set_exception(error)
+
+    async def _send(self, calls: list[_Call]) -> None:
+        unanswered = dict(enumerate(calls))
+        if not unanswered:
+            return
+        prompts = [call.messages for call in calls]
+        async with aclosing(batch.results(self._provider, prompts, self.settings)) as cells:
+            async for cell in cells:
+                if (call := unanswered.pop(cell["testIdx"], None)) and not call.result.done():
+                    call.result.set_result(cell)
+                if not unanswered:
+                    return
+
+    def _reply(self, answer: _Answer, presentation: Presentation) -> Reply:
+        if answer.output is None or answer.error:
+            return settle(_failure(answer, self.identity.name), _ADVICE, self.settings.judge_params)
+        text = answer.output if isinstance(answer.output, str) else json.dumps(answer.output)
+        if len(text) > MAX_REPLY_BYTES:
+            raise ServiceError(f"{self.identity.name} sent over {MAX_REPLY_BYTES:,} bytes in one answer")
+        cut = answer.finish_reason == "length"
+        return Reply(
+            verdict="INVALID" if answer.refused else read_verdict(text, presentation, cut=cut),
+            text=storable(text),
+            input_tokens=answer.input_tokens,
+            output_tokens=answer.output_tokens,
+            finish_reason=answer.finish_reason,
+        )
+
+
+def _provider(name: str, params: dict[str, Any]) -> Any:
+    if secrets := sorted(filter(_SECRET.search, params)):
+        raise InputError(
+            f"judge_params sets {', '.join(secrets)}, and is saved with each report. Use the provider's "
+            "environment variable, or a provider file: --judge promptfoo:file://judge.yaml"
+        )
+    if not (name.startswith("file://") and name.endswith((".yaml", ".yml", ".json"))):
+        # Promptfoo would put a model's thinking, with the verdicts that it weighs, into the reply.
+        return {"id": name, "config": {"showThinking": False} | params}
+    if params:
+        raise InputError(f"judge_params does not reach a provider file. Move its values into {name}.")
+    return name
+
+
+def _variables(name: str) -> dict[str, str]:
+    """A provider file may name any vendor."""
+    vendor = name.partition(":")[0].upper()
+    prefix = "" if vendor == "FILE" else vendor
+    return {
+        key: value for key, value in os.environ.items() if key.startswith(prefix) and _DECIDES.search(key)
+    }
+
+
+def _files(name: str) -> list[bytes]:
+    """The script or provider file that the id names, as in `python:judge.py:ask` or `exec:sh judge.sh`."""
+    vendor, _, rest = name.partition(":")
+    paths = map(Path, re.split(r"[\s:]", rest.removeprefix("//")) if vendor in OWN_CODE else ())
+    try:
+        return [path.read_bytes() for path in paths if path.is_file()]
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
+
+
+def _failure(answer: _Answer, where: str) -> ServiceError:
+    said = redact(answer.error or "no output").partition("\n    at ")[0]
+    if _NO_KEY.search(said):
+        raise InputError(f"{where}: {said.splitlines()[0]}")
+    found = _STATUS.search(said)
+    status = answer.status or (int(found[1]) if found else 0)
+    return (
+        failure(where, status, {}, said) if status >= 400 else TransientError(f"{where} failed: {said[:500]}")
+    )
