@@ -7,12 +7,17 @@ import yaml
 from yaml.composer import Composer
 
 from bothways.errors import InputError
+from bothways.limits import MAX_NESTING
 from bothways.tables.json_rows import _Values as JsonValues
 
 WRITE_JSON = "Write it again as JSON: promptfoo export eval EVAL_ID -o results.json"
 
 # Aliases let a small file stand for a vast value.
 _MOST_NODES = 1_000_000
+
+
+def too_deep(name: str) -> InputError:
+    return InputError(f"{name}: a value is nested over {MAX_NESTING} levels deep. Flatten or remove it.")
 
 
 class Document(Protocol):

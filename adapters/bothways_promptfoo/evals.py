@@ -11,8 +11,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from bothways.errors import InputError
-from bothways.tables.sizes import too_deep
-from bothways_promptfoo.documents import WRITE_JSON
+from bothways_promptfoo.documents import WRITE_JSON, too_deep
 from bothways_promptfoo.model import Cell, Column, Head, parsed
 from bothways_promptfoo.results import Results
 

@@ -59,7 +59,7 @@ def _test(cell: Cell) -> str:
 def _problem(source: Eval, cell: Cell, task: dict[str, Any], alone: bool) -> str | None:
     if cell.provider_error or cell.output is None:
         return "error"
-    if alone and _bypasses_column(source, cell):
+    if len(source.columns) > 1 and _bypasses_column(source, cell):
         return "not_from_variant"
     if any(map(is_media, task.values())) or "promptfoo://blob/" in str(cell.output):
         return "attachment"

@@ -7,8 +7,7 @@ from typing import Any, TextIO, TypeAlias
 import yaml
 
 from bothways.errors import InputError
-from bothways.tables.sizes import too_deep
-from bothways_promptfoo.documents import WRITE_JSON, Document, JsonDocument, YamlDocument
+from bothways_promptfoo.documents import WRITE_JSON, Document, JsonDocument, YamlDocument, too_deep
 from bothways_promptfoo.version2 import row_cells
 from bothways_promptfoo.wide_csv import csv_cells
 
