@@ -46,6 +46,11 @@ def test_an_empty_cell_is_no_output_unless_it_was_judged(name):
     assert [row.baseline.value for row in pull(name).rows] == [None, ""]
 
 
+def test_an_output_that_a_spreadsheet_destroyed_is_refused():
+    with pytest.raises(InputError, match="row 2: an output is #NAME"):
+        list(pull(save("f.csv", [PAIR | {"baseline": "#NAME?"}])).rows)
+
+
 @pytest.mark.parametrize(
     ("rows", "alone", "message"),
     [

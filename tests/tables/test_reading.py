@@ -67,9 +67,9 @@ def test_each_form_gives_the_same_rows(name):
 
 FAULTS = {
     "twice.csv": ("input,baseline,Baseline \nq,a,b\n", "row 1: two columns are named 'baseline'"),
-    "long.csv": (TOP + BODY + "q,Hello, world,b\n", "row 4: 4 cells, but the header in row 1 has 3"),
-    "shifted.csv": ("input,baseline,candidate,note\nq,Hello, world,b,\n", "row 2: 5 cells"),
-    "short.csv": (TOP + "\nq,a\n", "row 3: 2 cells"),
+    "long.csv": (TOP + BODY + "q,Hello, world,b\n", "row 4: the header in row 1 has 3 cells, .* has 4"),
+    "shifted.csv": ("input,baseline,candidate,note\nq,Hello, world,b,\n", "row 2: .* has 5"),
+    "short.csv": (TOP + "\nq,a\n", "row 3: .* starting 'q', has 2"),
     "open.csv": (TOP + 'q,a,"b\nq2,c,d\n', "row 2: a quote is never closed"),
     "after.tsv": (
         'input\tbaseline\tcandidate\nq\t"Hi" he said\tb\n',

@@ -101,6 +101,11 @@ def sides_chosen(settings: "Settings") -> tuple[str | None, str | None]:
 
 def answer(value: Any, record: Record) -> Any:
     """A spreadsheet cannot tell an empty output from a missing one. Missing is safe: it never gives a win."""
+    if not record.typed and value == "#NAME?":
+        raise InputError(
+            f"{record.place}: an output is #NAME?, which a spreadsheet leaves in place of text that starts "
+            'with "-" or "=". Use the file as it was before the spreadsheet saved it, or JSONL.'
+        )
     return None if not record.typed and is_blank(value) else value
 
 

@@ -5,7 +5,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from bothways.errors import InputError
-from bothways.tables.records import Record, column_name, column_names
+from bothways.tables.records import Record, column_name, column_names, shown
 
 ROWS_SEARCHED = 50
 _LONGEST_NAME = 200
@@ -46,7 +46,8 @@ def grid_records(rows: Iterable[Sequence[str]], header: Header, source: str) -> 
         place = f"{source}, row {number}"
         if len(cells) != len(names):
             raise InputError(
-                f"{place}: {len(cells)} cells, but the header in row {header.row} has {len(names)}. "
+                f"{place}: the header in row {header.row} has {len(names)} cells, but this row, starting "
+                f"{shown(cells[0])}, has {len(cells)}. "
                 "Give the row one cell for each column, and put double quotes around any text that holds "
                 "the separator or a line break."
             )
