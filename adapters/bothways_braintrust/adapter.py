@@ -1,0 +1,62 @@
+"""The `braintrust:` source."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bothways.errors import InputError
+from bothways.pairs.outputs import Variant
+from bothways.platforms.adapter import Adapter, Push, Receipt, Review
+from bothways.settings import Settings
+from bothways.terms import Verdict
+from bothways_braintrust import catalog, locators
+from bothways_braintrust.exports import export_variant
+from bothways_braintrust.pull import logs_of, variants_at
+from bothways_braintrust.push import push_scores
+from bothways_braintrust.review import fetch, send
+from bothways_braintrust.table import Address, Table
+
+if TYPE_CHECKING:
+    from bothways_braintrust.account import Account
+
+
+class BraintrustAdapter(Adapter):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._accounts: dict[str | None, Account] = {}
+
+    def pull(self, locator: str, *, alone: bool) -> Sequence[Variant]:
+        # The shell does not expand a "~" after the prefix.
+        path = os.path.expanduser(locator)  # noqa: PTH111 (Path's raises on an unknown user)
+        if os.path.isfile(path):  # noqa: PTH113 (Path's raises on a long URL)
+            return [export_variant(Path(path), self.settings)]
+        parsed = locators.parse(locator)
+        return variants_at(self._account(parsed.org), parsed, alone=alone)
+
+    def push(self, push: Push) -> Receipt:
+        return push_scores(self._table(push.candidate), push)
+
+    def send_review(self, review: Review) -> Receipt:
+        return send(self._logs(review), review)
+
+    def fetch_review(self, review: Review) -> Mapping[str, Verdict]:
+        return fetch(self._logs(review), review)
+
+    def _table(self, ref: Any) -> Table:
+        if ref is None:
+            raise InputError("The candidate is no Braintrust experiment or logs, so nothing can be written.")
+        address = Address(**ref)
+        return Table(self._account(address.org), address)
+
+    def _logs(self, review: Review) -> Table:
+        table = self._table(review.candidate)
+        return logs_of(table.account, catalog.by_id(table.account, "project", table.address.project_id))
+
+    def _account(self, org: str | None) -> "Account":
+        from bothways_braintrust.account import Account
+
+        if org not in self._accounts:
+            account = Account(self.settings, org)
+            self._accounts |= {org: account, account.org: account}
+        return self._accounts[org]

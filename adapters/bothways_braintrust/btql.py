@@ -1,0 +1,48 @@
+"""Queries as trees, so that no value is ever spliced into query text."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+Node: TypeAlias = dict[str, Any]
+
+
+def field(*path: str) -> Node:
+    return {"op": "ident", "name": list(path)}
+
+
+def literal(value: object) -> Node:
+    return {"op": "literal", "value": value}
+
+
+def compare(left: Node, op: str, value: object) -> Node:
+    return {"op": op, "left": left, "right": literal(value)}
+
+
+def all_of(*children: Node) -> Node:
+    return {"op": "and", "children": list(children)}
+
+
+def any_of(*children: Node) -> Node:
+    return {"op": "or", "children": list(children)}
+
+
+def has_tag(tag: str) -> Node:
+    return {"op": "includes", "haystack": field("tags"), "needle": literal(tag)}
+
+
+def has_score(name: str) -> Node:
+    return {"op": "isnotnull", "expr": field("scores", name)}
+
+
+def query(kind: str, object_id: str, columns: Iterable[str], where: Node | None) -> Node:
+    """In the default `spans` shape. The `summary` shape cuts each text to a preview."""
+    return {
+        "from": {"op": "function", "name": field(kind), "args": [literal(object_id)]},
+        "select": [{"alias": column, "expr": field(column)} for column in columns],
+        "filter": where,
+    }
+
+
+IS_ROOT = compare(field("is_root"), "eq", True)
+_PURPOSE = field("span_attributes", "purpose")
+NO_SCORER = any_of({"op": "isnull", "expr": _PURPOSE}, compare(_PURPOSE, "ne", "scorer"))

@@ -1,0 +1,99 @@
+"""Blind review through Braintrust's review flag.
+
+Flagging the candidate's own row would show a reviewer its output and the judge's score. So each pair
+becomes a new row in the project's logs, which holds the task and the two slots and nothing else.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from bothways.errors import InputError
+from bothways.platforms.adapter import Receipt, Review, ReviewItem
+from bothways.terms import Verdict
+from bothways_braintrust import btql
+from bothways_braintrust.spans import Span, by_trace, digest
+from bothways_braintrust.table import Event, Table
+
+_CHOICES: dict[float, Verdict] = {1: "A", 0.5: "TIE", 0: "B"}
+_CATEGORIES = [{"name": name, "value": value} for value, name in _CHOICES.items()]
+_FLAG = {"~__bt_review_lists": {"__bt_default_review_list": {"status": "PENDING"}}}
+
+
+class _ReviewScore(BaseModel):
+    categories: Any = None
+
+
+def send(logs: Table, review: Review) -> Receipt:
+    name = _score_name(review)
+    _configure(logs, name)
+    items = _by_row_id(review)
+    missing = sent = _missing(logs, list(items))
+    if missing:
+        logs.merge(_row(row_id, items[row_id], name) for row_id in missing)
+        missing = _missing(logs, missing)
+    line = f"Flagged {len(sent):,} new log rows for review. Reviewers set the score {name} to A, B or TIE."
+    return Receipt(
+        confirmed=len(items) - len(missing), pending=len(missing), lines=[line], url=logs.address.url
+    )
+
+
+def fetch(logs: Table, review: Review) -> dict[str, Verdict]:
+    name, items = _score_name(review), _by_row_id(review)
+    columns = ("root_span_id", "span_parents", "scores")
+    traces = by_trace(logs.read_traces(list(items), columns, btql.has_score(name)))
+    answers = {item.key: _answer(name, traces.get(row_id, [])) for row_id, item in items.items()}
+    return {key: answer for key, answer in answers.items() if answer}
+
+
+def _score_name(review: Review) -> str:
+    return f"{review.prefix}_review"
+
+
+def _by_row_id(review: Review) -> dict[str, ReviewItem]:
+    """The slots are part of the id, so an answer can only be read against the order that was shown."""
+    return {f"{_score_name(review)}-{digest([item.key, item.a, item.b])}": item for item in review.items}
+
+
+def _configure(logs: Table, name: str) -> None:
+    """Braintrust returns a score that already has this name unchanged."""
+    score = {
+        "project_id": logs.address.project_id,
+        "name": name,
+        "description": "Which output answers the task better: A, B, or TIE if neither.",
+        "score_type": "categorical",
+        "categories": _CATEGORIES,
+        "config": {"object_types": ["project_logs"]},
+    }
+    categories = logs.account.request(_ReviewScore, "POST", "/v1/project_score", score).categories
+    if not isinstance(categories, list) or any(category not in categories for category in _CATEGORIES):
+        raise InputError(
+            f"The Braintrust project has a review score {name!r} whose choices are not A = 1, TIE = 0.5 "
+            "and B = 0. Restore those, or delete the score."
+        )
+
+
+def _missing(logs: Table, row_ids: Sequence[str]) -> list[str]:
+    present = {span.id for span in logs.read_traces(row_ids, (), btql.IS_ROOT)}
+    return [row_id for row_id in row_ids if row_id not in present]
+
+
+def _row(row_id: str, item: ReviewItem, name: str) -> Event:
+    return {
+        **dict.fromkeys(("id", "span_id", "root_span_id"), row_id),
+        "span_attributes": {"name": name},
+        "input": item.task,
+        "expected": item.reference,
+        "output": {"A": item.a, "B": item.b},
+        "tags": [name],
+        "metadata": _FLAG,
+    }
+
+
+def _answer(name: str, spans: Sequence[Span]) -> Verdict | None:
+    """The reviewers' majority. The root holds their mean, in which one A and one B would read as TIE."""
+    reviewers = [span for span in spans if not span.is_root] or spans
+    votes = Counter(_CHOICES.get(score) for span in reviewers if (score := span.score(name)) is not None)
+    return next((choice for choice, count in votes.items() if count > votes.total() / 2), None)
