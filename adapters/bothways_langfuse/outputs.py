@@ -1,0 +1,62 @@
+"""Turns an observation into an output, whichever way it was read."""
+
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import orjson
+
+from bothways.pairs.outputs import Output
+from bothways_langfuse.shapes import Observation
+
+# The SDKs upload an image or a sound, and leave this token in its place.
+_MEDIA = re.compile(r"@@@langfuseMedia:type=[^|@]+\|id=")
+_MODEL_KEYS = ("model", "model_name", "provider")
+
+
+def output_of(row: Observation) -> Output:
+    return Output(
+        input=row.input,
+        value=present(row.output),
+        problem=_problem(row),
+        id=row.id or row.trace_id,
+        key=row.experiment_item_id,
+        trial=row.start_time.timestamp(),
+        reference=present(row.expected_output),
+        metadata=metadata_of(row.metadata) | metadata_of(row.experiment_item_metadata),
+    )
+
+
+def present(value: Any) -> Any:
+    """Langfuse v4 stores None as an empty string."""
+    return None if value == "" else value
+
+
+def _problem(row: Observation) -> str | None:
+    if row.level == "ERROR":
+        return "error"
+    return "attachment" if _MEDIA.search(f"{row.input}{row.output}") else None
+
+
+def metadata_of(metadata: Any) -> dict[str, Any]:
+    """Without the layer of JSON in which SDK 5 wraps each value, and SDK 4 each object."""
+    metadata = decoded(metadata)
+    return {key: decoded(value) for key, value in metadata.items()} if isinstance(metadata, dict) else {}
+
+
+def decoded(value: Any) -> Any:
+    if isinstance(value, str) and value.startswith(('"', "{", "[")):
+        with suppress(orjson.JSONDecodeError):
+            return orjson.loads(value)
+    return value
+
+
+def model_names(metadatas: Iterable[Any]) -> tuple[str, ...]:
+    names = (each.get(key) for each in map(metadata_of, metadatas) for key in _MODEL_KEYS)
+    return tuple(sorted({name for name in names if name and isinstance(name, str)}))
+
+
+def key_space(dataset_id: str | None) -> str | None:
+    """Without a dataset an item's id is a hash of its input, so the input pairs as well."""
+    return f"langfuse:{dataset_id}" if dataset_id else None

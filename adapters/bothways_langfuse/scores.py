@@ -1,0 +1,35 @@
+"""Reads scores by what they are attached to."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from bothways_langfuse.api import Api, Query, chunks
+from bothways_langfuse.shapes import Score
+
+
+class Target(NamedTuple):
+    """A trace, an observation in it, or an experiment."""
+
+    trace: str | None = None
+    observation: str | None = None
+    experiment: str | None = None
+
+
+def target_of(score: Score) -> Target:
+    subject = score.subject
+    if subject.kind == "observation":
+        return Target(subject.trace_id, subject.id)
+    return Target(subject.id) if subject.kind == "trace" else Target(experiment=subject.id)
+
+
+async def scores_where(api: Api, query: Query) -> list[Score]:
+    """Not the scores inside experiment items, which cover only one day around each row."""
+    return await api.rows(Score, "v3/scores", {**query, "fields": "details,subject"})
+
+
+async def scores_in(api: Api, trace_ids: Iterable[str], query: Query) -> list[Score]:
+    return [
+        score
+        for chunk in chunks(trace_ids)
+        for score in await scores_where(api, {**query, "traceId": ",".join(chunk)})
+    ]

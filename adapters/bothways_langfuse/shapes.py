@@ -1,0 +1,118 @@
+"""The parts of Langfuse's replies that the adapter reads, and the references that it hands to the core."""
+
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from bothways.errors import ServiceError
+from bothways.settings import Moment
+
+
+class Shape(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True)
+
+
+S = TypeVar("S", bound=Shape)
+
+
+def parsed(shape: type[S], value: object, path: str) -> S:
+    try:
+        return shape.model_validate(value)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or "the reply"
+        raise ServiceError(f"Langfuse's /{path} gave an unexpected reply: {field}: {first['msg']}.") from None
+
+
+class Meta(Shape):
+    cursor: str | None = None
+    total_pages: int = 0
+
+
+class Page(Shape):
+    data: list[Any]
+    meta: Meta
+
+
+class Named(Shape):
+    id: str
+    name: str
+
+
+class Projects(Shape):
+    data: tuple[Named]
+
+
+class Experiment(Named):
+    start_time: Moment
+    dataset_id: str | None = None
+    metadata: Any = None
+
+
+class Observation(Shape):
+    """A span. An experiment item is one, with three fields more; a v3 trace is read as one with no id."""
+
+    id: str | None
+    trace_id: str
+    start_time: Moment
+    parent_observation_id: str | None = None
+    is_root_observation: bool | None = None
+    type: str = "SPAN"
+    name: str | None = None
+    level: str | None = None
+    environment: str | None = None
+    input: Any = None
+    output: Any = None
+    metadata: Any = None
+    trace_name: str | None = None
+    tags: list[str] | None = None
+    release: str | None = None
+    version: str | None = None
+    experiment_item_id: str | None = None
+    experiment_item_metadata: Any = None
+    expected_output: Any = None
+
+
+class Subject(Shape):
+    kind: str
+    id: str
+    trace_id: str | None = None
+
+
+class Score(Named):
+    value: float | str
+    source: str
+    timestamp: Moment
+    subject: Subject
+    config_id: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class Category(Shape):
+    label: str
+    value: float
+
+
+class ScoreConfig(Named):
+    is_archived: bool = False
+    categories: list[Category] | None = None
+
+
+class RowRef(Shape):
+    """`Output.ref`: where a row's scores go."""
+
+    trace: str
+    observation: str | None
+    time: Moment
+    environment: str | None
+
+
+class VariantRef(Shape):
+    """`Variant.ref`. Production traces belong to no experiment."""
+
+    project: str
+    experiment: str | None = None
+    time: Moment | None = None
+    # Set only on v3, whose comparison view lives under the dataset.
+    dataset: str | None = None
