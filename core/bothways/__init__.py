@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from bothways.errors import BothwaysError, InputError, ServiceError
+from bothways.errors import BothwaysError, GateError, InputError, ServiceError
 
 if TYPE_CHECKING:
     from bothways.api import acompare, compare
     from bothways.report.model import Report
 
-__all__ = ["BothwaysError", "InputError", "Report", "ServiceError", "acompare", "compare"]
+__all__ = ["BothwaysError", "GateError", "InputError", "Report", "ServiceError", "acompare", "compare"]
 
 # Loaded on first use, so that `bothways --help` and the pytest plugin start at once.
 _HOMES = {"acompare": "bothways.api", "compare": "bothways.api", "Report": "bothways.report.model"}

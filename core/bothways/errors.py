@@ -9,6 +9,12 @@ class BothwaysError(Exception):
     exit_status: int
 
 
+class GateError(BothwaysError, AssertionError):
+    """The decision was not `pass`."""
+
+    exit_status = 1
+
+
 class InputError(BothwaysError):
     """Bad usage or input, a refused key and an unknown model included."""
 

@@ -2,11 +2,13 @@
 
 import os
 import tomllib
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat, ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from bothways.errors import InputError, nearest
@@ -33,6 +35,8 @@ class Settings(Rules):
         None, description="Ask for structured output. Unset: yes, except with your own template."
     )
 
+    baseline: str | None = Field(None, description="Which of a source's variants is the baseline.")
+    candidate: str | None = Field(None, description="Which of a source's variants is the candidate.")
     columns: dict[str, str] = Field({}, description='Your names for a file\'s columns: `input = "question"`.')
     pair_by: str | None = Field(None, description="Pair on this metadata or input key.")
     category_by: str = Field("category", description="The metadata key that holds a case's category.")
@@ -45,20 +49,20 @@ class Settings(Rules):
 
     concurrency: int = Field(16, ge=1, le=4096, description="Most judge calls in flight.")
     timeout: float = Field(180, gt=0, description="Seconds that one request may take.")
-    retries: int = Field(8, ge=0, description="Further attempts after a failed request.")
+    retries: int = Field(6, ge=0, description="Further attempts after a failed request.")
     requests_per_minute: float | None = Field(None, gt=0, description="Most judge calls a minute.")
     tokens_per_minute: float | None = Field(None, gt=0, description="Most judge tokens a minute.")
     max_calls: int | None = Field(None, ge=0, description="Stop, resumably, after this many judge calls.")
     max_cost: float | None = Field(None, ge=0, description="Stop, resumably, at this many US dollars.")
+    price: tuple[NonNegativeFloat, NonNegativeFloat] | None = Field(
+        None, description="Dollars per million input and output tokens, in place of the list price."
+    )
     cache: bool = Field(True, description="Reuse stored verdicts.")
     batch: bool = Field(False, description="Judge through the provider's batch API.")
     repeats: int = Field(1, ge=1, le=100, description="Times to judge each order, to tell noise from bias.")
     controls: bool = Field(True, description="Test a judge that rarely picks a side on known winners.")
     early_stop: bool = Field(False, description="Stop judging once the decision is settled.")
     swap_sample: int | None = Field(None, ge=50, description="Judge both orders on only this many cases.")
-    shard: str | None = Field(
-        None, pattern=r"^[1-9]\d*/[1-9]\d*$", description="Judge only part I of N: `I/N`."
-    )
     seed: int = Field(0, description="Seeds every random order and sample.")
 
     calibration: Path = Field(
@@ -68,7 +72,7 @@ class Settings(Rules):
     name: str | None = Field(
         None, pattern=r"^[A-Za-z0-9_-]{1,12}$", description="Gives pushed scores names of their own."
     )
-    formats: list[str] = Field([], description="More report files: `markdown`, `junit`, `csv`.")
+    formats: list[Literal["markdown", "junit", "csv"]] = Field([], description="More report files to write.")
     out: Path = Field(Path("out"), description="The folder for reports.")
     home: Path = Field(Path(".bothways"), description="The folder for the store.")
     progress: bool = Field(True, description="Show a progress bar on a terminal.")
@@ -81,6 +85,13 @@ class Settings(Rules):
     def score_prefix(self) -> str:
         return f"bothways_{self.name}" if self.name else "bothways"
 
+    def after_spending(self, calls: int, cost: float) -> Self:
+        """The limits that are left for the next candidate."""
+        limits = {"max_calls": (self.max_calls, calls), "max_cost": (self.max_cost, cost)}
+        return self.model_copy(
+            update={name: most - used for name, (most, used) in limits.items() if most is not None}
+        )
+
     def for_platform(self, name: str, model: type[M]) -> M:
         """The `[platforms.NAME]` table, checked against an adapter's own model."""
         return _validated(model, self.platforms.get(name, {}), f"settings of {name}")
@@ -88,6 +99,19 @@ class Settings(Rules):
 
 class _Environment(Settings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True)
+
+
+def out_folder(arguments: Mapping[str, Any]) -> Path:
+    """The `out` setting, even where another setting is wrong."""
+    named = arguments.get("out") or os.environ.get(f"{_PREFIX}OUT")
+    with suppress(InputError):
+        named = named or _from_file().get("out")
+    return Path(str(named or Settings.model_fields["out"].default))
+
+
+def configured_rules() -> dict[str, Any]:
+    """The rules that the variables and the file set."""
+    return load_settings().model_dump(include=set(Rules.model_fields), exclude_unset=True)
 
 
 def load_settings(**arguments: Any) -> Settings:

@@ -44,7 +44,7 @@ class Variant:
     """One version under test, as a source offers it."""
 
     name: str
-    # Called once, and only if this variant is chosen.
+    # Called once, and only if this variant is chosen. `key_space`, `model_names` and `ref` are read after it.
     outputs: Callable[[], Iterable[Output]]
     # Equal for two variants only if they are the very same rows. Defaults to the source and the name.
     identity: str | None = None
@@ -54,10 +54,14 @@ class Variant:
     key_space: str | None = None
     # Model and provider names that would unblind the judge if an output mentioned them.
     model_names: tuple[str, ...] = ()
-    # Opaque JSON for the experiment as a whole, handed back on a push. Read after `outputs` has run.
+    # Opaque JSON for the experiment as a whole, handed back on a push.
     ref: Any = None
+    # Its outputs are the cases' expected values, so the judge must not be shown those as the reference.
+    is_reference: bool = False
     # Why scores cannot be pushed to it; `--push` then stops before any call.
     unpushable: str | None = None
+    # For a variant that Python code hands to `compare` directly: the adapter that pushes to its rows.
+    platform: str | None = None
 
 
 @dataclass(slots=True, frozen=True)

@@ -1,0 +1,117 @@
+"""`compare` and `acompare`."""
+
+import asyncio
+from collections.abc import Coroutine, Iterable, Mapping, Sequence
+from concurrent.futures import CancelledError, Future
+from os import PathLike
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from bothways.blocking import run_blocking
+from bothways.errors import InputError
+from bothways.pairs.outputs import Rows, Variant
+from bothways.report.files import clear_reports
+from bothways.report.model import Report
+from bothways.runs.comparison import Comparison, JudgeChoice, Wait
+from bothways.runs.push import push as push_scores
+from bothways.runs.sources import Source
+from bothways.settings import Settings, load_settings
+from bothways.store.database import open_store
+from bothways.store.records import Result
+from bothways.tables.pairs import rows_from_dicts
+
+PairsOrSource: TypeAlias = Source | Iterable[Mapping[str, Any]]
+
+
+def compare(
+    *sources: PairsOrSource, judge: JudgeChoice = None, push: bool = False, **settings: Any
+) -> Report:
+    """Judge each pair in both orders, and return the report.
+
+    Give dicts with the columns of a file of pairs, one SOURCE, or the baseline's SOURCE and then the
+    candidate's. `judge` is a JUDGE, or a function called as `judge(task, a=..., b=...)` that returns "A", "B" or
+    "TIE". Any setting is a keyword argument. Report files are written only where `out` is set.
+
+    A decision other than `pass` raises nothing: check `report.passed`. Bad input raises `InputError`, and an
+    incomplete run `ServiceError`.
+    """
+    return _reports(_at_most_two(sources), judge, push, (), settings, run_blocking)[0]
+
+
+async def acompare(
+    *sources: PairsOrSource, judge: JudgeChoice = None, push: bool = False, **settings: Any
+) -> Report:
+    """`compare` for async code. An async judge runs in the caller's event loop."""
+    loop = asyncio.get_running_loop()
+    judging: list[Future[Result]] = []
+    abandoned = False
+
+    def wait(work: Coroutine[Any, Any, Result]) -> Result:
+        if abandoned:
+            work.close()
+            raise CancelledError
+        judging.append(asyncio.run_coroutine_threadsafe(work, loop))
+        return judging[-1].result()
+
+    try:
+        return (await asyncio.to_thread(_reports, _at_most_two(sources), judge, push, (), settings, wait))[0]
+    finally:
+        abandoned = True
+        for future in judging:
+            future.cancel()
+
+
+def compare_candidates(
+    *sources: PairsOrSource,
+    judge: JudgeChoice = None,
+    candidates: Sequence[str] = (),
+    push: bool = False,
+    **settings: Any,
+) -> list[Report]:
+    """`compare` for several candidates against one baseline, with the release check corrected for their number.
+
+    Give the baseline's SOURCE and one for each candidate, or one SOURCE and the candidates' names.
+    """
+    return _reports(sources, judge, push, candidates, settings, run_blocking)
+
+
+def _at_most_two(sources: Sequence[PairsOrSource]) -> Sequence[PairsOrSource]:
+    if len(sources) > 2:
+        raise InputError(f"compare takes one or two sources, not {len(sources)}. Use compare_candidates.")
+    return sources
+
+
+def _reports(
+    sources: Sequence[PairsOrSource],
+    judge: JudgeChoice,
+    push: bool,
+    candidates: Sequence[str],
+    arguments: dict[str, Any],
+    wait: Wait,
+) -> list[Report]:
+    if arguments.get("out") is not None:
+        clear_reports(Path(arguments["out"]))
+    settings = load_settings(**arguments, judge=judge if isinstance(judge, str) else None)
+    out = settings.out if "out" in settings.model_fields_set else None
+    if out:
+        clear_reports(out)
+    with open_store(settings.home) as store:
+        comparison = Comparison(
+            store=store,
+            settings=settings,
+            sources=[_source(source, settings) for source in sources],
+            judge=judge,
+            candidates=candidates,
+            push=push,
+            wait=wait,
+        )
+        views = list(comparison.views(out))
+        for view in views if push else ():
+            push_scores(view, settings)
+        return [view.report for view in views]
+
+
+def _source(source: PairsOrSource, settings: Settings) -> Source:
+    return (
+        source if isinstance(source, str | PathLike | Variant | Rows) else rows_from_dicts(source, settings)
+    )

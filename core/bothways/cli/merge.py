@@ -1,0 +1,34 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from bothways.cli import options
+from bothways.cli.show import exit_by_decision, show_receipt, show_report
+
+
+def merge(
+    shards: Annotated[
+        list[Path], Argument(metavar="SHARD...", help="Shard files, or folders that hold them.")
+    ],
+    push: Annotated[bool, Option("--push", help="Write the scores to the candidate's platform.")] = False,
+    out: options.Out = None,
+    formats: options.Formats = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Join the parts from `run --shard` into one run, report, and exit by the decision."""
+    from bothways.runs.assess import assess
+    from bothways.runs.comparison import publish
+    from bothways.runs.push import push as push_scores
+    from bothways.runs.shards import merge_shards
+    from bothways.store.database import open_store
+
+    settings = options.settings_for_new_report(options.arguments(assignments, out=out, formats=formats))
+    with open_store(settings.home) as store:
+        run = store.runs.start()
+        merge_shards(shards, store, run)
+        view = publish(assess(store, run), settings.out, settings)
+        show_report(view)
+        if push:
+            show_receipt(push_scores(view, settings))
+    exit_by_decision([view.report])

@@ -1,0 +1,154 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from bothways.cli import options
+from bothways.cli.guard import say
+from bothways.cli.show import exit_by_decision, show_receipt, show_report
+from bothways.errors import InputError
+
+if TYPE_CHECKING:
+    from bothways.runs.comparison import Comparison
+    from bothways.runs.estimate import Estimate
+
+_SOURCES = (
+    "A file of pairs, promptfoo:FILE_OR_EVAL_ID, langfuse:EXPERIMENT or braintrust:PROJECT/EXPERIMENT. "
+    "With several, the first is the baseline."
+)
+_JUDGES = (
+    "openai:MODEL, anthropic:MODEL, python:FILE:FUNCTION, promptfoo:PROVIDER, pydantic-ai:MODEL or recorded."
+)
+
+
+def run(
+    sources: Annotated[list[str], Argument(metavar="SOURCE...", help=_SOURCES)],
+    judge: Annotated[str | None, Option(help=_JUDGES)] = None,
+    baseline: Annotated[str | None, Option(metavar="NAME", help="Which variant is the baseline.")] = None,
+    candidate: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Which is the candidate. Repeatable.")
+    ] = None,
+    policy: options.Policy = None,
+    release: options.Release = None,
+    margin: options.Margin = None,
+    rubric: Annotated[str | None, Option(help="What makes an output better.")] = None,
+    rubric_file: Annotated[Path | None, Option(help="A file that holds the rubric.")] = None,
+    template: Annotated[Path | None, Option(help="A Jinja file that replaces the whole prompt.")] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="OURS=YOURS", help="Map a file's column. Repeatable.")
+    ] = None,
+    pair_by: Annotated[str | None, Option(metavar="KEY", help="Pair on this metadata or input key.")] = None,
+    category_by: Annotated[
+        str | None, Option(metavar="KEY", help="The metadata key of the category.")
+    ] = None,
+    label_score: Annotated[
+        str | None, Option(metavar="NAME", help="The platform score that people gave.")
+    ] = None,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Start of the window for traces and logs.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="End of that window.")] = None,
+    trajectory: Annotated[bool | None, Option("--trajectory", help="Judge whole agent transcripts.")] = None,
+    concurrency: Annotated[int | None, Option(metavar="N", help="Most judge calls in flight (16).")] = None,
+    timeout: Annotated[float | None, Option(help="Seconds that one request may take (180).")] = None,
+    retries: Annotated[int | None, Option(help="Further attempts after a failed request (6).")] = None,
+    requests_per_minute: Annotated[float | None, Option(help="Most judge calls a minute.")] = None,
+    tokens_per_minute: Annotated[float | None, Option(help="Most judge tokens a minute.")] = None,
+    max_calls: Annotated[int | None, Option(help="Stop, resumably, after this many calls.")] = None,
+    max_cost: Annotated[float | None, Option(help="Stop, resumably, at this many US dollars.")] = None,
+    cache: Annotated[bool | None, Option(help="Reuse stored verdicts, or judge afresh.")] = None,
+    repeats: Annotated[
+        int | None, Option(metavar="K", help="Judge each order K times, to measure noise.")
+    ] = None,
+    controls: Annotated[
+        bool | None, Option(help="Test a judge that rarely picks a side on known winners.")
+    ] = None,
+    early_stop: Annotated[bool | None, Option(help="Stop judging once the decision is settled.")] = None,
+    swap_sample: Annotated[
+        int | None, Option(metavar="CASES", help="Judge only this many cases in both orders.")
+    ] = None,
+    batch: Annotated[bool | None, Option(help="Use the provider's batch API; run again to collect.")] = None,
+    shard: Annotated[str | None, Option(metavar="I/N", help="Judge one part, for `bothways merge`.")] = None,
+    seed: Annotated[int | None, Option(metavar="N", help="Seeds every random order and sample (0).")] = None,
+    calibration: Annotated[Path | None, Option(help="Gate limits from `bothways calibrate`.")] = None,
+    push: Annotated[bool, Option("--push", help="Write the scores to the candidate's platform.")] = False,
+    name: options.Name = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Estimate calls and cost; call and write nothing.")
+    ] = False,
+    out: options.Out = None,
+    formats: options.Formats = None,
+    progress: Annotated[bool | None, Option(help="Show a progress bar on a terminal.")] = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Judge each pair in both orders, report, and exit by the decision."""
+    flags = dict(locals())
+    from bothways.runs.comparison import Comparison
+    from bothways.runs.shards import parse_shard
+    from bothways.settings import Settings, load_settings
+    from bothways.store.database import open_store
+
+    flags = {
+        key: value for key, value in flags.items() if key in Settings.model_fields and key != "candidate"
+    }
+    given = options.arguments(assignments, **flags)
+    settings = load_settings(**given) if dry_run else options.settings_for_new_report(given)
+    settings = settings.model_copy(
+        update={"columns": settings.columns | options.assigned("--column", column)}
+    )
+    with open_store(settings.home) as store:
+        comparison = Comparison(
+            store=store,
+            settings=settings,
+            sources=sources,
+            candidates=candidate or (),
+            push=push,
+            shard=parse_shard(shard) if shard is not None else None,
+        )
+        (_rehearse if dry_run else _judge_shard if shard else _judge)(comparison)
+
+
+def _judge(comparison: "Comparison") -> None:
+    from bothways.runs.push import push
+
+    views = []
+    for view in comparison.views(comparison.settings.out):
+        show_report(view)
+        views.append(view)
+    for view in views if comparison.push else ():
+        show_receipt(push(view, comparison.settings))
+    exit_by_decision(view.report for view in views)
+
+
+def _judge_shard(comparison: "Comparison") -> None:
+    from bothways.runs.shards import export_shard
+
+    if comparison.push or len(comparison.candidates) > 1 or len(comparison.sources) > 2:
+        raise InputError("A shard takes one candidate and pushes nothing. Use `bothways merge --push`.")
+    judge, (run,) = comparison.prepare(comparison.store.runs.start())
+    calls = comparison.complete(judge, run).usage.calls
+    path = export_shard(comparison.store, run, comparison.settings.out)
+    say(f"Wrote {path} after {calls:,} judge calls. A shard decides nothing: gate on `bothways merge`.")
+
+
+def _rehearse(comparison: "Comparison") -> None:
+    from bothways.runs.rehearsal import rehearse
+
+    for estimate, receipt in rehearse(comparison):
+        say(_described(estimate))
+        if receipt:
+            show_receipt(receipt)
+        elif comparison.push:
+            say(f"A push would then score {estimate.pairs + estimate.identical:,} candidate rows.")
+    say("Dry run: nothing was judged, decided or written.")
+
+
+def _described(estimate: "Estimate") -> str:
+    cost = "The price is unknown." if estimate.cost is None else f"That costs about ${estimate.cost:,.4f}."
+    tokens = (
+        f", of about {estimate.input_tokens:,} input and {estimate.output_tokens:,} output tokens. {cost}"
+    )
+    return (
+        f"{estimate.cases:,} cases: {estimate.pairs:,} pairs to judge and {estimate.identical:,} identical.\n"
+        f"At most {estimate.calls:,} judge calls are needed{tokens if estimate.calls else '.'}"
+    )

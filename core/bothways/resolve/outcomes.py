@@ -1,0 +1,102 @@
+"""What a pair's two verdicts mean, and how that counts for the candidate."""
+
+from dataclasses import dataclass
+
+from bothways.terms import INCONSISTENT, Label, Order, Outcome, Policy, Standing, Verdict
+
+# (baseline shown first, candidate shown first)
+_TABLE: dict[tuple[Verdict, Verdict], Outcome] = {
+    ("B", "A"): "candidate",
+    ("A", "B"): "baseline",
+    ("TIE", "TIE"): "tie",
+    ("A", "A"): "flip_first",
+    ("B", "B"): "flip_second",
+    ("TIE", "A"): "unstable",
+    ("TIE", "B"): "unstable",
+    ("A", "TIE"): "unstable",
+    ("B", "TIE"): "unstable",
+}
+_WINNERS: dict[Order, dict[Verdict, Label]] = {
+    "baseline_first": {"A": "baseline", "B": "candidate", "TIE": "tie"},
+    "candidate_first": {"A": "candidate", "B": "baseline", "TIE": "tie"},
+}
+_STANDINGS: dict[str, Standing] = {
+    "candidate": "win",
+    "baseline": "loss",
+    "tie": "tie",
+    "invalid": "unresolved",
+}
+_INCONSISTENT_UNDER: dict[Policy, Standing] = {
+    "tie": "tie",
+    "unresolved": "unresolved",
+    "review": "unresolved",
+    "consistent-only": "excluded",
+}
+_SCORES: dict[Standing, float] = {"win": 1.0, "tie": 0.5, "loss": 0.0}
+
+
+def resolve(baseline_first: Verdict, candidate_first: Verdict) -> Outcome:
+    return _TABLE.get((baseline_first, candidate_first), "invalid")
+
+
+def winner(verdict: Verdict | None, order: Order) -> Label | None:
+    """Whom one verdict favours; None if it is no answer."""
+    return _WINNERS[order].get(verdict) if verdict else None
+
+
+def label_score(label: Label) -> float:
+    return _SCORES[_STANDINGS[label]]
+
+
+@dataclass(slots=True, kw_only=True)
+class JudgedPair:
+    """A pair without its texts: all that the figures need."""
+
+    position: int = 0
+    key: str = ""
+    id: str = ""
+    case: str
+    category: str | None = None
+    # From the source: a label column, or people's scores on the platform.
+    label: Label | None = None
+    # From `review`. People were shown this pair for a reason, so these are no random sample.
+    review_label: Label | None = None
+    baseline_length: int = 0
+    candidate_length: int = 0
+    # Tied without a call. A pair of equal texts with recorded verdicts is not.
+    identical: bool = False
+    baseline_first: Verdict | None = None
+    candidate_first: Verdict | None = None
+    # The verdicts of further repeats, each as (baseline first, candidate first).
+    repeats: tuple[tuple[Verdict, Verdict], ...] = ()
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """None without a verdict in both orders."""
+        if self.baseline_first is None or self.candidate_first is None:
+            return None
+        return resolve(self.baseline_first, self.candidate_first)
+
+    @property
+    def best_label(self) -> Label | None:
+        return self.review_label or self.label
+
+    def verdict(self, order: Order) -> Verdict | None:
+        return self.baseline_first if order == "baseline_first" else self.candidate_first
+
+    def standing(self, policy: Policy) -> Standing:
+        outcome = "tie" if self.identical else self.outcome or "invalid"
+        if outcome not in INCONSISTENT:
+            return _STANDINGS[outcome]
+        if policy == "review" and self.best_label:
+            return _STANDINGS[self.best_label]
+        return _INCONSISTENT_UNDER[policy]
+
+    def score(self, policy: Policy) -> float | None:
+        """1, 0.5 or 0 for the candidate; None if unresolved or excluded."""
+        return _SCORES.get(self.standing(policy))
+
+    def cautious_score(self, policy: Policy) -> float | None:
+        """`score`, with an unresolved pair as a loss."""
+        standing = self.standing(policy)
+        return 0.0 if standing == "unresolved" else _SCORES.get(standing)

@@ -1,0 +1,175 @@
+"""Streams a matchup's pairs into the store, so that all input is checked before any call."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import orjson
+
+from bothways.errors import InputError
+from bothways.judges.base import Reply
+from bothways.limits import MAX_PAIRS
+from bothways.pairs.blinding import Blinder
+from bothways.pairs.outputs import Recorded, Row, Rows
+from bothways.pairs.pair import Pair, Skipped
+from bothways.pairs.pairing import Key, by_case, by_named_key, by_platform_key, pair_row, pair_variants
+from bothways.pairs.prepare import PairMaker, rendered
+from bothways.pairs.render import digest
+from bothways.runs.sources import Matchup, Pulled
+from bothways.settings import Settings
+from bothways.store.database import Store
+from bothways.store.records import Run, StoredVariant
+from bothways.store.verdicts import Showing
+from bothways.terms import ORDERS
+
+_CHUNK_PAIRS = 1000
+_CHUNK_CHARACTERS = 8_000_000
+_NO_PUSH = "a file or list of pairs has no platform to write to"
+
+
+class Item(NamedTuple):
+    made: Pair | Skipped
+    recorded: tuple[Recorded, Recorded] | None = None
+
+
+@dataclass
+class Stored:
+    """What was pulled."""
+
+    baseline: StoredVariant
+    candidate: StoredVariant
+    notes: list[str] = field(default_factory=list)
+    recorded_by: str | None = None
+    pairs: int = 0
+    masked: int = 0
+    # A sum of digests, so that row order does not matter.
+    _sum: int = 0
+
+    @property
+    def pairs_digest(self) -> str:
+        return f"{self._sum % 2**128:032x}"
+
+    def count(self, pair: Pair) -> None:
+        self.pairs += 1
+        self.masked += pair.masked
+        self._sum += int(digest(pair.case, pair.key), 16)
+        if self.pairs > MAX_PAIRS:
+            raise InputError(
+                f"{self.candidate.source} has over {MAX_PAIRS:,} pairs, the most in a run. Take a sample."
+            )
+
+
+def pull(matchup: Matchup | Pulled, store: Store, run: Run, settings: Settings, *, recorded: bool) -> Stored:
+    if isinstance(matchup, Pulled):
+        stored, items = _from_rows(matchup, settings, recorded=recorded)
+    elif recorded:
+        raise InputError(
+            "--judge recorded needs one file of pairs with their verdicts. Name a judge to call."
+        )
+    else:
+        stored, items = _from_variants(matchup, settings)
+    reasons: Counter[str] = Counter()
+    for chunk in _chunks(items):
+        _save(chunk, stored, store, run)
+        reasons.update(item.made.reason for item in chunk if isinstance(item.made, Skipped))
+    if not stored.pairs:
+        raise InputError(_nothing_to_judge(stored.candidate.source, reasons))
+    return stored
+
+
+def _nothing_to_judge(source: str, reasons: Counter[str]) -> str:
+    if "no_verdict" in reasons:
+        return (
+            f"{source} has no row with verdicts in both orders. Fill the columns verdict_baseline_first and "
+            "verdict_candidate_first, or name a judge to call."
+        )
+    skipped = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common()) or "none"
+    return f"{source} gave no pair to judge (outputs skipped: {skipped}). Check that both variants answered the same cases."
+
+
+def _from_rows(pulled: Pulled, settings: Settings, *, recorded: bool) -> tuple[Stored, Iterator[Item]]:
+    rows = pulled.content
+    assert isinstance(rows, Rows)
+    baseline, candidate = (
+        StoredVariant(name=name, platform=pulled.platform, source=pulled.source, unpushable=_NO_PUSH)
+        for name in (rows.baseline_name, rows.candidate_name)
+    )
+    maker = PairMaker(Blinder([*rows.model_names, *settings.mask]), settings.category_by)
+    items = (item for row in rows.rows for item in _row_items(row, maker, recorded=recorded))
+    return Stored(baseline, candidate, recorded_by=rows.recorded_by), items
+
+
+def _row_items(row: Row, maker: PairMaker, *, recorded: bool) -> list[Item]:
+    candidate = rendered(row.candidate, "candidate", row.place)
+    baseline = rendered(row.baseline, "baseline", row.place, like=candidate)
+    verdicts = (
+        (row.baseline_first, row.candidate_first) if row.baseline_first and row.candidate_first else None
+    )
+    if recorded and verdicts and baseline.usable and candidate.usable:
+        return [Item(maker.pair(baseline, candidate, row.label), verdicts)]
+    made = pair_row(baseline, candidate, maker, row.label)
+    if recorded and isinstance(made[0], Pair) and not made[0].identical:
+        # Dropping it unseen could hide a loss.
+        made = [baseline.skipped("no_verdict", unanswered=True), candidate.skipped("no_verdict")]
+    return [Item(item) for item in made]
+
+
+def _from_variants(matchup: Matchup, settings: Settings) -> tuple[Stored, Iterator[Item]]:
+    baseline, candidate = matchup.baseline, matchup.candidate
+    outputs = baseline.outputs, candidate.outputs
+    _refuse_shared_rows(matchup)
+    variants = baseline.variant, candidate.variant
+    blinder = Blinder([*variants[0].model_names, *variants[1].model_names, *settings.mask])
+    maker = PairMaker(blinder, settings.category_by, not any(variant.is_reference for variant in variants))
+    stored = Stored(baseline.stored(), candidate.stored(), [matchup.note] if matchup.note else [])
+    return stored, map(
+        Item, pair_variants(*outputs, maker, _key(matchup, settings), named=bool(settings.pair_by))
+    )
+
+
+def _key(matchup: Matchup, settings: Settings) -> Key:
+    if settings.pair_by:
+        return by_named_key(settings.pair_by)
+    space = matchup.baseline.variant.key_space
+    return by_platform_key if space and space == matchup.candidate.variant.key_space else by_case
+
+
+def _refuse_shared_rows(matchup: Matchup) -> None:
+    """Two filters that overlap would pair a row with itself, which is a free tie."""
+    baseline, candidate = matchup.baseline, matchup.candidate
+    if baseline.pulled.platform != candidate.pulled.platform:
+        return
+    urls = {(item.output.url, orjson.dumps(item.output.ref)) for item in baseline.outputs if item.output.url}
+    for item in candidate.outputs:
+        if item.output.ref is not None and (item.output.url, orjson.dumps(item.output.ref)) in urls:
+            raise InputError(
+                f"{item.place} belongs to the baseline as well. Narrow the sources so that no row is in both."
+            )
+
+
+def _chunks(items: Iterator[Item]) -> Iterator[list[Item]]:
+    chunk: list[Item] = []
+    characters = 0
+    for item in items:
+        chunk.append(item)
+        if isinstance(made := item.made, Pair):
+            characters += len(made.task) + len(made.baseline) + len(made.candidate)
+        if len(chunk) >= _CHUNK_PAIRS or characters >= _CHUNK_CHARACTERS:
+            yield chunk
+            chunk, characters = [], 0
+    yield chunk
+
+
+def _save(chunk: list[Item], stored: Stored, store: Store, run: Run) -> None:
+    pairs: list[tuple[int, Pair]] = []
+    recorded: dict[Showing, Reply] = {}
+    for made, verdicts in chunk:
+        if isinstance(made, Pair):
+            for order, given in zip(ORDERS, verdicts or (), strict=False):
+                recorded[Showing(stored.pairs, order)] = Reply(verdict=given.verdict, text=given.reply)
+            pairs.append((stored.pairs, made))
+            stored.count(made)
+    store.pairs.add(run, pairs, (made for made, _ in chunk if isinstance(made, Skipped)))
+    numbers = store.verdicts.add((None, reply) for reply in recorded.values())
+    store.verdicts.show(run, zip(recorded, numbers, strict=True))

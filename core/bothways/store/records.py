@@ -1,0 +1,78 @@
+"""What the store keeps about a run besides its pairs. A field added here needs a default."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from bothways.gate.checks import Controls
+from bothways.gate.rules import Rules
+from bothways.judges.base import JudgeIdentity
+
+
+class StoredVariant(BaseModel):
+    name: str
+    platform: str
+    source: str
+    ref: Any = None
+    unpushable: str | None = None
+
+
+class Plan(BaseModel):
+    """Saved before the first call."""
+
+    baseline: StoredVariant
+    candidate: StoredVariant
+    judge: JudgeIdentity
+    rules: Rules
+    # The rules that bothways.toml and the variables set, to tell later edits from a flag that overrode them.
+    configured: dict[str, Any] = {}
+    # The calibration file's content, if there was one.
+    calibration: dict[str, Any] | None = None
+    pairs_digest: str
+    masked: int = 0
+    candidates: int = 1
+    repeats: int = 1
+    seed: int = 0
+    prefix: str = "bothways"
+    notes: list[str] = []
+
+
+class Usage(BaseModel):
+    calls: int = Field(0, description="Calls that the judge answered.")
+    failed_attempts: int = 0
+    reused: int = Field(0, description="Verdicts taken from the store.")
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = Field(None, description="US dollars at list prices; null if the price is unknown.")
+    seconds: float = 0
+
+
+class Result(BaseModel):
+    """Saved once judging has finished."""
+
+    usage: Usage = Usage()
+    controls: Controls | None = None
+    # Only this many cases count, from the start of the seeded order.
+    stopped_after: int | None = None
+    swap_sample: int | None = None
+    # (I, N) if only that part of the cases was judged.
+    shard: tuple[int, int] | None = None
+    # The rules of an earlier run that had already shown these verdicts.
+    judged_under: Rules | None = None
+    notes: list[str] = []
+
+
+@dataclass(slots=True)
+class Run:
+    number: int
+    id: str
+    created: datetime
+    # None if the run stopped before its pairs were stored.
+    plan: Plan | None = None
+    # None if it is incomplete.
+    result: Result | None = None
+    # `bias_report.json` as the run wrote it.
+    report: str | None = None

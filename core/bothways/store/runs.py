@@ -1,0 +1,80 @@
+"""The list of runs."""
+
+import secrets
+import sqlite3
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from bothways.errors import InputError, nearest
+from bothways.store.records import Plan, Result, Run
+
+LATEST = "latest"
+_SELECT = "SELECT number, id, created, plan, result, report FROM runs"
+
+
+@dataclass(frozen=True)
+class Runs:
+    _db: sqlite3.Connection
+
+    def start(self) -> Run:
+        """Comes before anything that can fail, so that `latest` never means an older run that passed."""
+        created = datetime.now(UTC).replace(microsecond=0)
+        run_id = f"{created:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+        with self._db:
+            cursor = self._db.execute(
+                "INSERT INTO runs (id, created) VALUES (?, ?)", (run_id, created.isoformat())
+            )
+        return Run(cursor.lastrowid or 0, run_id, created)
+
+    def save(self, run: Run) -> None:
+        plan, result = (part and part.model_dump_json() for part in (run.plan, run.result))
+        with self._db:
+            self._db.execute(
+                "UPDATE runs SET plan = ?, result = ?, report = ? WHERE number = ?",
+                (plan, result, run.report, run.number),
+            )
+
+    def discard(self, run: Run) -> None:
+        with self._db:
+            for table in ("pairs", "skipped", "presentations"):
+                self._db.execute(f"DELETE FROM {table} WHERE run = ?", (run.number,))
+            self._db.execute("DELETE FROM runs WHERE number = ?", (run.number,))
+
+    def newest_first(self) -> Iterator[Run]:
+        return map(_run, self._db.execute(f"{_SELECT} ORDER BY number DESC").fetchall())
+
+    def reported(self, fingerprint: str, pairs_digest: str | None = None) -> Iterator[Run]:
+        """One judge's runs that ended in a report, newest first; if a digest is given, on those pairs."""
+        rows = self._db.execute(
+            f"{_SELECT} WHERE json_extract(report, '$.judge_fingerprint') = ?1"
+            " AND (?2 IS NULL OR json_extract(plan, '$.pairs_digest') = ?2) ORDER BY number DESC",
+            (fingerprint, pairs_digest),
+        )
+        return map(_run, rows.fetchall())
+
+    def find(self, name: str = LATEST) -> Run:
+        """By id, by the start or end of one, or `latest`."""
+        ids = [run_id for (run_id,) in self._db.execute("SELECT id FROM runs ORDER BY number DESC")]
+        if not ids:
+            raise InputError("The store holds no run. Start one with `bothways run`, or check BOTHWAYS_HOME.")
+        found = ids[:1] if name == LATEST else [i for i in ids if i.startswith(name) or i.endswith(name)]
+        if len(found) != 1:
+            problem = "fits several runs" if found else "is no run"
+            raise InputError(
+                f"{name!r} {problem}. Nearest: {nearest(name, found or ids)}. `bothways runs` lists them."
+            )
+        return _run(self._db.execute(f"{_SELECT} WHERE id = ?", found).fetchone())
+
+
+def _run(row: tuple[Any, ...]) -> Run:
+    number, run_id, created, plan, result, report = row
+    return Run(
+        number,
+        run_id,
+        datetime.fromisoformat(created),
+        plan and Plan.model_validate_json(plan),
+        result and Result.model_validate_json(result),
+        report,
+    )

@@ -1,0 +1,69 @@
+"""The store's format. Its version is the number of migrations applied; a released one never changes."""
+
+import sqlite3
+
+from bothways.errors import InputError
+
+MIGRATIONS = (
+    """
+    CREATE TABLE runs (
+        number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, created TEXT NOT NULL,
+        plan TEXT, result TEXT, report TEXT
+    );
+    CREATE TABLE texts (
+        key TEXT NOT NULL UNIQUE, task TEXT NOT NULL, reference TEXT,
+        baseline TEXT NOT NULL, candidate TEXT NOT NULL
+    );
+    CREATE TABLE pairs (
+        run INTEGER NOT NULL, position INTEGER NOT NULL, key TEXT NOT NULL, id TEXT NOT NULL,
+        case_key TEXT NOT NULL, category TEXT, label TEXT, identical INTEGER NOT NULL,
+        baseline_length INTEGER NOT NULL, candidate_length INTEGER NOT NULL, masked INTEGER NOT NULL,
+        baseline_ref BLOB, candidate_ref BLOB, url TEXT,
+        PRIMARY KEY (run, position)
+    ) WITHOUT ROWID;
+    CREATE TABLE skipped (
+        run INTEGER NOT NULL, reason TEXT NOT NULL, side TEXT NOT NULL, id TEXT NOT NULL,
+        case_key TEXT NOT NULL, task TEXT NOT NULL, unanswered INTEGER NOT NULL, ref BLOB, url TEXT
+    );
+    CREATE INDEX skipped_by_run ON skipped (run);
+    CREATE TABLE verdicts (
+        number INTEGER PRIMARY KEY, key TEXT, verdict TEXT NOT NULL, served_model TEXT,
+        input_tokens INTEGER, cached_tokens INTEGER, output_tokens INTEGER, finish_reason TEXT,
+        seconds REAL, reply TEXT NOT NULL
+    );
+    CREATE INDEX verdicts_by_key ON verdicts (key) WHERE key IS NOT NULL;
+    CREATE TABLE presentations (
+        run INTEGER NOT NULL, position INTEGER NOT NULL, repeat INTEGER NOT NULL,
+        shown TEXT NOT NULL, verdict INTEGER NOT NULL,
+        PRIMARY KEY (run, position, repeat, shown)
+    ) WITHOUT ROWID;
+    CREATE TABLE labels (
+        key TEXT PRIMARY KEY, label TEXT NOT NULL, origin TEXT NOT NULL, created TEXT NOT NULL
+    ) WITHOUT ROWID;
+    CREATE TABLE batches (
+        token TEXT PRIMARY KEY, fingerprint TEXT NOT NULL, created TEXT NOT NULL, id TEXT
+    );
+    CREATE TABLE batched (key TEXT PRIMARY KEY, token TEXT NOT NULL) WITHOUT ROWID
+    """,
+)
+
+
+def migrate(connection: sqlite3.Connection, place: str) -> None:
+    if _version(connection) == len(MIGRATIONS):
+        return
+    with connection:
+        # Read again under the lock: another process may be migrating too.
+        connection.execute("BEGIN IMMEDIATE")
+        version = _version(connection)
+        if version > len(MIGRATIONS):
+            raise InputError(
+                f"{place} has format {version}, and this bothways reads up to {len(MIGRATIONS)}. Upgrade bothways."
+            )
+        for migration in MIGRATIONS[version:]:
+            for statement in migration.split(";"):
+                connection.execute(statement)
+        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+
+def _version(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
