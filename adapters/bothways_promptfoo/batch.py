@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 _FILTER = Path(__file__).with_name("messages.cjs")
 _POLL_SECONDS = 0.02
 _START_UP_SECONDS = 60
+_SWITCHES = (
+    *("--no-cache", "--no-write", "--no-share", "--no-table", "--no-progress-bar"),
+    # Their defaults, like that of --tests, come from a promptfooconfig.yaml in the working folder.
+    *("--prompt-prefix", "", "--prompt-suffix", ""),
+)
 _ENVIRONMENT = {
     "PROMPTFOO_DISABLE_TEMPLATING": "false",
     "PROMPTFOO_STRIP_RESPONSE_OUTPUT": "false",
@@ -34,39 +39,32 @@ async def results(provider: Any, prompts: Sequence[Messages], settings: "Setting
     with scratch() as folder:
         output = folder / "results.jsonl"
         output.touch()
-        arguments: list[str | Path] = [
-            "eval",
-            "--config",
-            _config(folder, provider, prompts),
-            "--output",
-            output,
-        ]
-        arguments += ["--max-concurrency", str(settings.concurrency), "--repeat", "1"]
-        arguments += ["--no-cache", "--no-write", "--no-share", "--no-table", "--no-progress-bar"]
+        arguments = ["eval", *_inputs(folder, provider, prompts), "--output", output, *_SWITCHES]
+        arguments += ["--max-concurrency", str(settings.concurrency)]
         environment = _ENVIRONMENT | {"PROMPTFOO_EVAL_TIMEOUT_MS": str(round(settings.timeout * 1000))}
         with output.open("rb") as file, Promptfoo(settings).started(arguments, environment) as running:
             async for cell in _followed(file, running, settings.timeout + _START_UP_SECONDS):
                 yield cell
 
 
-def _config(folder: Path, provider: Any, prompts: Sequence[Messages]) -> Path:
+def _inputs(folder: Path, provider: Any, prompts: Sequence[Messages]) -> list[str | Path]:
     """The tests hold only numbers, since Promptfoo expands `{{ }}` and `file://` in vars."""
-    chats = [
-        [{"role": role, "content": text} for role, text in prompt._asdict().items() if text]
-        for prompt in prompts
-    ]
-    (folder / "prompts.json").write_text(json.dumps(chats))
     config = {
         # So that a provider's relative path means what the user typed.
         "basePath": str(Path.cwd()),
         "providers": [provider],
         "prompts": [{"raw": "{{ number | messages }}", "label": "bothways"}],
         "nunjucksFilters": {"messages": os.path.relpath(shutil.copy(_FILTER, folder))},
-        "tests": [{"vars": {"number": number}} for number in range(len(prompts))],
+        "evaluateOptions": {"generateSuggestions": False},
     }
-    path = folder / "config.json"
-    path.write_text(json.dumps(config))
-    return path
+    tests = [{"vars": {"number": number}} for number in range(len(prompts))]
+    for name, content in {"config": config, "tests": tests, "prompts": list(map(_chat, prompts))}.items():
+        (folder / f"{name}.json").write_text(json.dumps(content))
+    return ["--config", folder / "config.json", "--tests", folder / "tests.json"]
+
+
+def _chat(prompt: Messages) -> list[dict[str, str]]:
+    return [{"role": role, "content": text} for role, text in prompt._asdict().items() if text]
 
 
 async def _followed(file: IO[bytes], running: Running, patience: float) -> AsyncGenerator[Any]:
