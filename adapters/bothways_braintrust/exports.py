@@ -46,7 +46,7 @@ def _records(path: Path) -> Iterator[Record]:
         yield record
     if missing := [name for name in _NEEDED if name not in columns]:
         raise InputError(
-            f"{path} has no row with an {missing[0]!r} column. Download it again with all columns."
+            f"{path} has no rows, or no {missing[0]!r} column. Download it again with all columns."
         )
 
 
@@ -59,8 +59,11 @@ def _span(record: Record) -> Span:
         )
     fields = {name: _json_cell(record, name) for name in _JSON_CELLS if name in values}
     fields |= {name: str(values[name]).strip('"') for name in _PLAIN_CELLS if values.get(name)}
+    if "_xact_id" not in fields:
+        # Then `id` may be the user's own, and equal ids are trials, not versions of one row.
+        fields["id"] = record.place
     try:
-        return Span.model_validate({"id": record.place} | fields)
+        return Span.model_validate(fields)
     except ValidationError as error:
         first = error.errors()[0]
         raise InputError(f"{record.place}, {first['loc'][0]}: {first['msg']}. Download it again.") from None

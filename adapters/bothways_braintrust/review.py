@@ -17,7 +17,7 @@ from bothways_braintrust import btql
 from bothways_braintrust.spans import Span, by_trace, digest
 from bothways_braintrust.table import Event, Table
 
-_CHOICES: dict[float, Verdict] = {1: "A", 0.5: "TIE", 0: "B"}
+_CHOICES: dict[float | None, Verdict] = {1: "A", 0.5: "TIE", 0: "B"}
 _CATEGORIES = [{"name": name, "value": value} for value, name in _CHOICES.items()]
 _FLAG = {"~__bt_review_lists": {"__bt_default_review_list": {"status": "PENDING"}}}
 
@@ -43,7 +43,7 @@ def send(logs: Table, review: Review) -> Receipt:
 def fetch(logs: Table, review: Review) -> dict[str, Verdict]:
     name, items = _score_name(review), _by_row_id(review)
     columns = ("root_span_id", "span_parents", "scores")
-    traces = by_trace(logs.read_traces(list(items), columns, btql.has_score(name)))
+    traces = by_trace(logs.read_traces(list(items), columns))
     answers = {item.key: _answer(name, traces.get(row_id, [])) for row_id, item in items.items()}
     return {key: answer for key, answer in answers.items() if answer}
 
@@ -94,6 +94,6 @@ def _row(row_id: str, item: ReviewItem, name: str) -> Event:
 
 def _answer(name: str, spans: Sequence[Span]) -> Verdict | None:
     """The reviewers' majority. The root holds their mean, in which one A and one B would read as TIE."""
-    reviewers = [span for span in spans if not span.is_root] or spans
-    votes = Counter(_CHOICES.get(score) for span in reviewers if (score := span.score(name)) is not None)
+    scored = [span for span in spans if span.score(name) is not None]
+    votes = Counter(_CHOICES.get(span.score(name)) for span in [s for s in scored if not s.is_root] or scored)
     return next((choice for choice, count in votes.items() if count > votes.total() / 2), None)

@@ -85,6 +85,10 @@ def by_trace(spans: Iterable[Span]) -> dict[str | None, list[Span]]:
     return traces
 
 
-def _number(value: object) -> float | None:
-    # The SDK logs NaN as the text "NaN".
-    return value if isinstance(value, int | float) and isfinite(value) else None
+def _number(value: Any) -> float | None:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        return None
+    # The SDK lets NaN through, as the text "NaN".
+    return number if isfinite(number) else None

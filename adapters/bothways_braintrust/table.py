@@ -52,13 +52,13 @@ class Table:
     def read(self, columns: Iterable[str], where: btql.Node | None) -> list[Span]:
         return newest(self._pages(columns, where))
 
-    def read_traces(self, traces: Sequence[str], columns: Sequence[str], where: btql.Node) -> list[Span]:
+    def read_traces(self, traces: Sequence[str], columns: Sequence[str], *where: btql.Node) -> list[Span]:
         """Spans of at least the traces with these `root_span_id`s."""
         if self.address.kind == "experiment" and len(traces) > _TRACES_A_QUERY:
-            return self.read(columns, where)
+            return self.read(columns, btql.all_of(*where) if where else None)
         groups = (traces[at : at + _TRACES_A_QUERY] for at in range(0, len(traces), _TRACES_A_QUERY))
         scopes = (btql.compare(btql.field("root_span_id"), "in", group) for group in groups)
-        return newest(chain.from_iterable(self._pages(columns, btql.all_of(s, where)) for s in scopes))
+        return newest(chain.from_iterable(self._pages(columns, btql.all_of(s, *where)) for s in scopes))
 
     def merge(self, events: Iterable[Event]) -> None:
         """A merge is safe to repeat. One to an unknown id creates a row."""

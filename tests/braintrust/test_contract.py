@@ -1,0 +1,5 @@
+from bothways.platforms.contract import AdapterContract
+
+
+class TestBraintrust(AdapterContract):
+    pass

@@ -1,0 +1,82 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+import bothways
+from tests.braintrust.helpers import adapter, experiment, review_of
+
+SCORES = {"A": 1, "TIE": 0.5, "B": 0}
+
+
+@pytest.fixture
+def review(platform):
+    experiment(platform, "candidate", {"input": "Q", "output": "A"})
+    return review_of(platform, count=5)
+
+
+def answer(platform, task, *choices):
+    """As the docs describe it: a span for each reviewer, and their mean on the row."""
+    row = next(root for root in platform.roots("logs") if root["input"] == task)
+    child = {"root_span_id": row["root_span_id"], "span_parents": [row["span_id"]]}
+    spans = [
+        child
+        | {
+            "span_id": f"r{n}",
+            "span_attributes": {"type": "review"},
+            "scores": {"bothways_review": SCORES[c]},
+        }
+        for n, c in enumerate(choices)
+    ]
+    mean = sum(SCORES[choice] for choice in choices) / len(choices)
+    platform.insert("logs", {"id": row["id"], "_is_merge": True, "scores": {"bothways_review": mean}}, *spans)
+
+
+def test_a_flagged_row_shows_the_slots_and_nothing_of_the_variants(platform, review):
+    before = platform.users_data()
+    receipt = adapter().send_review(review)
+    assert (receipt.confirmed, receipt.pending) == (5, 0)
+    row = next(root for root in platform.roots("logs") if root["input"] == "Task 0?")
+    assert row["output"] == {"A": "left 0", "B": "right 0"}
+    assert row["metadata"] == {"~__bt_review_lists": {"__bt_default_review_list": {"status": "PENDING"}}}
+    assert not any(word in json.dumps(row) for word in ("candidate", platform.ids["candidate"]))
+    assert platform.users_data() == before
+
+
+def test_answers_come_back_as_slots_and_a_split_vote_is_no_tie(platform, review):
+    adapter().send_review(review)
+    for number, choices in enumerate([("A",), ("B", "B", "A"), ("TIE",), ("A", "B")]):
+        answer(platform, f"Task {number}?", *choices)
+    assert adapter().fetch_review(review) == {"key0": "A", "key1": "B", "key2": "TIE"}
+
+
+def test_a_score_set_on_the_row_alone_counts_if_it_is_one_of_the_choices(platform, review):
+    adapter().send_review(review)
+    rows = {root["input"]: root["id"] for root in platform.roots("logs")}
+    for task, score in (("Task 0?", 0), ("Task 1?", 0.75)):
+        platform.insert("logs", {"id": rows[task], "_is_merge": True, "scores": {"bothways_review": score}})
+    assert adapter().fetch_review(review) == {"key0": "B"}
+
+
+def test_an_answer_is_never_read_against_swapped_slots(platform, review):
+    adapter().send_review(review)
+    answer(platform, "Task 0?", "A")
+    swapped = [replace(item, a=item.b, b=item.a) for item in review.items]
+    assert adapter().fetch_review(replace(review, items=swapped)) == {}
+
+
+def test_sending_again_changes_no_row(platform, review):
+    adapter().send_review(review)
+    answer(platform, "Task 0?", "A")
+    before = platform.spans("logs")
+    assert adapter().send_review(review).confirmed == 5
+    assert platform.spans("logs") == before
+
+
+def test_a_review_score_with_other_choices_is_refused(platform, review):
+    reversed_choices = [{"name": name, "value": 1 - value} for name, value in SCORES.items()]
+    score = {"name": "bothways_review", "score_type": "categorical", "categories": reversed_choices}
+    platform.call("POST", "/v1/project_score", project_id=platform.project_id, **score)
+    with pytest.raises(bothways.InputError, match="A = 1"):
+        adapter().send_review(review)
+    assert platform.spans("logs") == []
