@@ -8,7 +8,6 @@ from bothways.errors import InputError
 from bothways.pairs.outputs import Output, Recorded, Row, Rows
 from bothways.tables import Record
 from bothways.tables.cells import name_in
-from bothways.tables.columns import sides_chosen
 from bothways.tables.records import listed
 from bothways.terms import Verdict
 from bothways_files.prompts import Shown
@@ -59,7 +58,7 @@ def recorded_from(verdict: Verdict | None, reply: str) -> Recorded | None:
 
 def rows_from_judgments(read: Callable[[], Iterable[Judgment]], source: str, settings: "Settings") -> Rows:
     found = {(judgment.models, judgment.judge) for judgment in read()}
-    sides = _sides(sorted({models for models, _ in found}), source, *sides_chosen(settings))
+    sides = _sides(sorted({models for models, _ in found}), source, settings.baseline, settings.candidate)
     judges = sorted({judge for models, judge in found if sides in (models, models[::-1])})
     if len(judges) > 1:
         raise InputError(f"{source} mixes the judges {listed(judges)}. Split it into one file for each.")
@@ -96,11 +95,11 @@ def _row(judgment: Judgment, sides: tuple[str, str], *, audit: bool) -> Row:
         "id": judgment.question,
         "case": judgment.question,
         "metadata": judgment.metadata,
-        "problem": _problem(*games, audit=audit),
     }
     return Row(
         baseline=Output(value=shown.a, **shared),
-        candidate=Output(value=shown.b, **shared),
+        # Only the candidate has the problem, so that the gate counts the row as a loss and none is hidden.
+        candidate=Output(value=shown.b, problem=_problem(*games, audit=audit), **shared),
         place=judgment.place,
         baseline_first=games[0].recorded,
         candidate_first=games[1].recorded,

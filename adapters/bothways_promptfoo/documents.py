@@ -8,7 +8,7 @@ from yaml.composer import Composer
 
 from bothways.errors import InputError
 from bothways.limits import MAX_NESTING
-from bothways.tables.json_rows import _Values as JsonValues
+from bothways.tables.json_rows import JsonValues
 
 WRITE_JSON = "Write it again as JSON: promptfoo export eval EVAL_ID -o results.json"
 

@@ -78,8 +78,8 @@ def test_a_native_file_gives_the_rows_of_its_file_of_pairs(shared, native, pairs
 
 def test_failed_calls_are_no_verdicts_but_another_judge_can_take_the_texts(shared):
     path = shared / "judge-data/native/arena-hard/broken_api-errors.jsonl"
-    found = [(row.baseline.problem, row.candidate.problem, row.baseline_first) for row in pull(path).rows]
-    assert found == [("failed_judge_call", "failed_judge_call", None)] * 8
+    found = [(row.candidate.problem, row.baseline_first) for row in pull(path).rows]
+    assert found == [("failed_judge_call", None)] * 8
     assert [row.candidate.problem for row in pull(path, judge="openai:m").rows] == [None] * 8
 
 
@@ -127,7 +127,7 @@ def test_arena_hard_2_gives_back_any_texts(task, old, new):
 )
 def test_a_row_needs_a_verdict_in_each_order(games, problem):
     [row] = pull(save("f.jsonl", [arena_row(*games)])).rows
-    assert (row.baseline.problem, row.candidate.problem) == (problem, problem)
+    assert row.candidate.problem == problem
 
 
 def test_one_match_up_is_chosen_and_its_rows_are_turned_alike():

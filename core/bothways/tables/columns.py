@@ -37,8 +37,10 @@ class Columns:
         self._spellings |= {ours: theirs for ours, theirs in self._mapped.items() if ours in self._spellings}
         self._categories: dict[str, str] = {}
         self.own_sides = (self.name("baseline"), self.name("candidate"))
-        baseline, candidate = sides_chosen(settings)
-        self.sides = (column_name(baseline or self.own_sides[0]), column_name(candidate or self.own_sides[1]))
+        self.sides = (
+            column_name(settings.baseline or self.own_sides[0]),
+            column_name(settings.candidate or self.own_sides[1]),
+        )
         self.expected = {*self._theirs.values(), *self.sides} - {_ABSENT}
 
     def name(self, ours: str) -> str:
@@ -93,10 +95,6 @@ class Columns:
         if isinstance(category := found.get(self._category_by), str):
             found[self._category_by] = self._categories.setdefault(keyword(category), category)
         return found
-
-
-def sides_chosen(settings: "Settings") -> tuple[str | None, str | None]:
-    return getattr(settings, "baseline", None), getattr(settings, "candidate", None)
 
 
 def answer(value: Any, record: Record) -> Any:

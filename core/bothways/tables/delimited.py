@@ -8,19 +8,19 @@ from typing import TextIO
 
 from bothways.errors import InputError
 from bothways.limits import MAX_TEXT_CHARACTERS
-from bothways.tables.grid import find_header, grid_records
-from bothways.tables.records import Record
+from bothways.tables.grid import Header, find_header
 from bothways.tables.sizes import MAX_ROW_CHARACTERS
 
 _SEPARATORS = ",;\t|"
 
 
-def delimited_records(file: TextIO, source: str, expected: Set[str]) -> Iterator[Record]:
+def delimited_grid(file: TextIO, source: str, expected: Set[str]) -> tuple[Iterator[list[str]], Header]:
+    """Every row from the top of the file, and which of them is the header."""
     # The limit belongs to the whole process, so it is only ever raised.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
     headers = {each: find_header(_readable_rows(file, each, source), expected) for each in _SEPARATORS}
     separator = max(headers, key=lambda each: (headers[each].rank, headers[each].width))
-    return grid_records(_rows(file, separator, source), headers[separator], source)
+    return _rows(file, separator, source), headers[separator]
 
 
 def _readable_rows(file: TextIO, separator: str, source: str) -> Iterator[list[str]]:

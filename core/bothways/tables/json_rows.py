@@ -20,7 +20,7 @@ _NOT_SPACE = re.compile(r"\S")
 
 
 def json_records(file: TextIO, source: str, expected: Set[str], *, lines: bool) -> Iterator[Record]:
-    values = _Values(file, source)
+    values = JsonValues(file, source)
     if values.take("["):
         yield from _items(values, source)
         return
@@ -34,7 +34,7 @@ def json_records(file: TextIO, source: str, expected: Set[str], *, lines: bool) 
         first = False
 
 
-def _items(values: "_Values", source: str) -> Iterator[Record]:
+def _items(values: "JsonValues", source: str) -> Iterator[Record]:
     number = 0
     while not values.take("]"):
         number += 1
@@ -76,7 +76,7 @@ _DECODER = json.JSONDecoder(
 )
 
 
-class _Values:
+class JsonValues:
     """The JSON values of a file, one at a time."""
 
     def __init__(self, file: TextIO, source: str) -> None:

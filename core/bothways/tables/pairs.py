@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from bothways.errors import InputError
 from bothways.pairs.outputs import Output, Recorded, Row, Rows
 from bothways.tables.cells import name_in, parse_label, parse_verdict
-from bothways.tables.columns import Columns, answer, missing_column, sides_chosen
+from bothways.tables.columns import Columns, answer, missing_column
 from bothways.tables.records import ColumnsError, Record, column_name, listed, record_from_dict
 from bothways.terms import Label
 
@@ -37,7 +37,7 @@ class _PairReader:
         self.columns = Columns(settings)
         self.columns.require(first, "input")
         own, self.sides = self.columns.own_sides, self.columns.sides
-        for name in filter(None, sides_chosen(settings)):
+        for name in filter(None, (settings.baseline, settings.candidate)):
             if column_name(name) not in first.values:
                 raise missing_column(name, first, "Here --baseline and --candidate each name a column.")
         if self.sides[0] == self.sides[1]:

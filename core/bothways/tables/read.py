@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterator, Set
 from pathlib import Path
 
 from bothways.errors import InputError
-from bothways.tables.delimited import delimited_records
+from bothways.tables.delimited import delimited_grid
+from bothways.tables.grid import grid_records
 from bothways.tables.json_rows import json_records
 from bothways.tables.records import Record, column_name
 
@@ -31,7 +32,7 @@ def _records(path: Path, expected: Set[str]) -> Iterator[Record]:
     suffix = path.suffix.lower()
     if suffix in _DELIMITED:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            yield from delimited_records(file, str(path), expected)
+            yield from grid_records(*delimited_grid(file, str(path), expected), str(path))
     elif suffix in _JSON:
         with path.open(encoding="utf-8-sig") as file:
             yield from json_records(file, str(path), expected, lines=suffix != ".json")
