@@ -25,6 +25,7 @@ Read these:
     peak                  most requests in flight at once
     limited               how many got 429 from `requests_per_minute`
     faults                a `Faults`: `server.faults.inject("503", share=1)`
+    batches               the batch endpoints of both providers: see batch_server.py
 """
 
 import asyncio
@@ -38,6 +39,7 @@ from unittest import mock
 import orjson
 from aiohttp import web
 
+from tests.support.batch_server import Batches
 from tests.support.faults import Faults
 from tests.support.loopback import serving
 
@@ -144,6 +146,22 @@ class AnthropicWire:
             },
         }
 
+    @staticmethod
+    def stream(answer):
+        """Pydantic AI streams from this API."""
+        events = {
+            "message_start": {"message": answer | {"content": [], "stop_reason": None}},
+            "content_block_start": {"index": 0, "content_block": answer["content"][0]},
+            "content_block_stop": {"index": 0},
+            "message_delta": {"delta": {"stop_reason": answer["stop_reason"]}, "usage": answer["usage"]},
+            "message_stop": {},
+        }
+        text = "".join(
+            f"event: {name}\ndata: {orjson.dumps({'type': name} | data).decode()}\n\n"
+            for name, data in events.items()
+        )
+        return web.Response(text=text, content_type="text/event-stream")
+
 
 def _text(content):
     return content if isinstance(content, str) else "".join(block["text"] for block in content)
@@ -171,6 +189,7 @@ class JudgeServer:
         self.app = web.Application(middlewares=[self.faults.middleware], client_max_size=2**28)
         self.app.router.add_post("/{base:.*}chat/completions", self._handler(OpenAIWire))
         self.app.router.add_post("/v1/messages", self._handler(AnthropicWire))
+        self.batches = Batches(self, OpenAIWire, AnthropicWire)
 
     @property
     def environment(self):
@@ -216,7 +235,10 @@ class JudgeServer:
                 return as_json(wire.error("rate")[1], 429, headers)
             await self._work()
             status, reply = self.respond(wire, body)
-            return reply if isinstance(reply, web.StreamResponse) else as_json(reply, status)
+            if isinstance(reply, web.StreamResponse):
+                return reply
+            streamed = body.get("stream") and status == 200 and "usage" in reply
+            return wire.stream(reply) if streamed else as_json(reply, status)
 
         return handle
 

@@ -1,14 +1,18 @@
 """Anthropic's Messages API."""
 
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from bothways.errors import InputError
 from bothways.judges.base import TOO_LONG, Messages, Presentation, Reply
 from bothways.judges.chat import Account, ChatJudge
 from bothways.judges.parse import read_verdict
 from bothways.judges.prompt import REPLY_SCHEMA
+
+if TYPE_CHECKING:
+    from bothways.settings import Settings
 
 _FORMAT = {"type": "json_schema", "schema": REPLY_SCHEMA}
 # The API demands a limit, and a model's thinking counts toward it.
@@ -47,13 +51,22 @@ class AnthropicJudge(ChatJudge):
     path = "v1/messages"
     official_url = "https://api.anthropic.com"
 
+    def __init__(self, model: str, settings: "Settings") -> None:
+        super().__init__(model, settings)
+        self._output_config = settings.judge_params.get("output_config", {})
+        if not isinstance(self._output_config, dict):
+            raise InputError('output_config in judge_params is no table. Write it as { effort = "low" }.')
+
     def find_account(self) -> Account:
         base_url = os.environ.get("ANTHROPIC_BASE_URL", "").strip() or self.official_url
-        headers = {"anthropic-version": "2023-06-01"}
-        if key := os.environ.get("ANTHROPIC_API_KEY", "").strip():
-            headers["x-api-key"] = key
-        elif key := os.environ.get("ANTHROPIC_AUTH_TOKEN", "").strip():
+        api_key = os.environ.get("ANTHROPIC_API_KEY", "").strip()
+        key = api_key or os.environ.get("ANTHROPIC_AUTH_TOKEN", "").strip()
+        headers = {"anthropic-version": "2026-10-21"}
+        if key:
             headers["authorization"] = f"Bearer {key}"
+        if api_key and base_url.rstrip("/") != self.official_url:
+            # Some other servers know only this older header.
+            headers["x-api-key"] = api_key
         return Account(base_url, key, headers)
 
     def fields(self, messages: Messages, structured: bool) -> dict[str, Any]:
@@ -62,9 +75,7 @@ class AnthropicJudge(ChatJudge):
         if messages.system:
             fields["system"] = _system(messages.system)
         if structured:
-            fields["output_config"] = {"format": _FORMAT} | self.settings.judge_params.get(
-                "output_config", {}
-            )
+            fields["output_config"] = {"format": _FORMAT} | self._output_config
         return fields
 
     def reply(self, answer: object, presentation: Presentation) -> Reply:

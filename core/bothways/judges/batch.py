@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from importlib import import_module
 from types import ModuleType
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -19,6 +19,7 @@ from bothways.redact import redact
 
 # How far this machine's clock may be ahead of the provider's.
 _CLOCK_SKEW = timedelta(minutes=15)
+_ADVICE = "Check the key, which must be of the project that owns the batch, or leave out --batch."
 
 # For each request's custom id, the provider's answer or why there is none.
 Results = Iterator[tuple[str, object]]
@@ -39,7 +40,7 @@ class BatchFailedError(ServiceError):
 class BatchApi(ABC):
     """Every method blocks. Reading calls are retried; the call that creates a batch never is."""
 
-    sdk: ClassVar[ModuleType]
+    sdk: ModuleType
     max_requests: int
     max_bytes: int
 
@@ -76,7 +77,7 @@ class BatchApi(ABC):
         if len(found) > 1:
             raise ServiceError(
                 f"The answer to a batch's submission was lost, and it could be any of {', '.join(found)}. "
-                "Nothing was submitted again. Once they have ended, delete those that are not this run's."
+                "Nothing was submitted again. To finish now, run without --batch."
             )
         return found[0] if found else None
 
@@ -151,7 +152,7 @@ class BatchApi(ABC):
             refusal = failure(
                 where, error.status_code, error.response.headers, redact(error.message, secrets)
             )
-            raise explained(refusal, f"{self.judge.advice} Not every server has a batch API.") from None
+            raise explained(refusal, _ADVICE) from None
         except (InputError, ServiceError):
             raise
         except Exception as error:
@@ -161,7 +162,7 @@ class BatchApi(ABC):
 def batch_api(judge: Judge) -> BatchApi:
     if not isinstance(judge, ChatJudge):
         raise InputError(
-            f"{judge.identity.name} has no batch API. Use an openai: or anthropic: judge, or leave out --batch."
+            f"{judge.identity.name} has no batch API. Leave out --batch, or use openai: or anthropic:."
         )
     try:
         api: BatchApi = import_module(f"bothways.judges.batch_{judge.provider}").Batches(judge)

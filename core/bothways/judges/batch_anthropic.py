@@ -22,8 +22,9 @@ class Batches(BatchApi):
     def __init__(self, judge: ChatJudge) -> None:
         super().__init__(judge)
         base_url, key, headers = judge.account
-        credential = {"auth_token" if "authorization" in headers else "api_key": key or "none"}
-        self._client = anthropic.Anthropic(base_url=base_url, **(credential | self._client_options()))
+        self._client = anthropic.Anthropic(
+            base_url=base_url, api_key=key or "none", default_headers=headers, **self._client_options()
+        )
 
     def _entry(self, request: BatchRequest) -> dict[str, Any]:
         return {"custom_id": request.custom_id, "params": self._body(request)}

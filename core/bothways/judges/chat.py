@@ -35,7 +35,7 @@ def public_address(base_url: str) -> str:
 
 
 class StructuredOutput:
-    """Asks for it unless the server rejects it. Once accepted it is kept, so that a run's requests are alike."""
+    """Asked for unless the server rejects it. Once accepted it is kept, so that requests stay alike."""
 
     def __init__(self, wanted: bool) -> None:
         # None until the server has accepted or rejected it.
@@ -117,7 +117,8 @@ class ChatJudge(Judge):
             first = error.errors()[0]
             place = ".".join(map(str, first["loc"])) or "the body"
             raise ServiceError(
-                f"{self.identity.endpoint} answered in an unknown shape ({place}: {first['msg']}). {self.advice}"
+                f"{self.identity.endpoint} answered in an unknown shape ({place}: {first['msg']}). "
+                + self.advice
             ) from None
 
     def require_key(self) -> None:
@@ -125,7 +126,7 @@ class ChatJudge(Judge):
         if not self.account.key and self.identity.endpoint == self.official_url:
             prefix = self.provider.upper()
             raise InputError(
-                f"{self.identity.name} has no key. Set {prefix}_API_KEY, or {prefix}_BASE_URL for another server."
+                f"{self.identity.name} has no key. Set {prefix}_API_KEY, or {prefix}_BASE_URL to your server."
             )
 
     async def _post(self, messages: Messages, structured: bool) -> object:

@@ -1,40 +1,57 @@
 """Finds each place where a text names a verdict. Every pattern is bounded, so the time is linear."""
 
 import re
+from bisect import bisect
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from bothways.terms import Verdict
 
 KEYS = ("verdict", "final_verdict", "winner", "choice", "better", "preference", "decision")
+# A reply that names more verdicts than this is looping.
+_MAX_MENTIONS = 1000
 
 _SPELLINGS: dict[Verdict, tuple[str, ...]] = {
     "A": ("a", "a>b", "a>>b", "b<a", "b<<a"),
     "B": ("b", "b>a", "b>>a", "a<b", "a<<b"),
-    "TIE": ("tie", "c", "a=b", "b=a", "draw", "equal"),
+    "TIE": ("tie", "a=b", "b=a"),
     "ABSTAIN": ("abstain",),
 }
 _VERDICT_OF = {spelling: verdict for verdict, spellings in _SPELLINGS.items() for spelling in spellings}
-_DECORATION = re.compile(r"output|assistant|response|answer|[\s*_`\"'.()\[\]]")
+_DECORATION = re.compile(r"output|assistant|response|[\s*_`\"'.()\[\]]")
 _LONGEST_NAME = 40
 _REACH = 120
 
 _FORMS = {
-    "brackets": re.compile(r"\[\[([^\[\]\n]{1,16})\]\]"),
+    "brackets": re.compile(r"(\[\[[^\[\]\n]{1,16}\]\])"),
     "json": re.compile(
-        rf"[\"'](?:{'|'.join(KEYS)})[\"']\s{{0,9}}:\s{{0,9}}[\"']([\w ()<>=]{{1,16}})[\"']", re.I
+        rf"(?i)[\"'](?:{'|'.join(KEYS)})[\"']\s{{0,9}}:\s{{0,9}}[\"']([\w ()<>=]{{1,16}})[\"']"
     ),
-    "line": re.compile(r"(?:verdict|winner)[*_]{0,2}:[*_\s]{1,6}([\w ()]{1,16})[*_. ]{0,4}\r?$", re.I | re.M),
-    "words": re.compile(r"output (\([ab]\)|[ab])[*_]{0,2} is (?:\w{1,12}ly |much |the )?better", re.I),
+    "line": re.compile(r"(?im)(?:verdict|winner)[*_]{0,2}:[*_\s]{1,6}([\w ()]{1,16})(?=[*_. ]{0,4}\r?$)"),
+    "words": re.compile(r"(?i)output (\([ab]\)|[ab])[*_]{0,2} is (?:\w{1,12}ly |much |the )?better"),
+    "name": re.compile(
+        r"\A\**(Output \([ab]\))(?=[*. ]*\r?\n(?!.{0,4000}^\W*Output \([ab]\)\W*$))", re.S | re.M
+    ),
 }
+_FENCE = re.compile(r"```(?:\w{0,12}\s{0,9}(\{))?")
+
 # Searched for in the words before a mention.
-_DECLARING = re.compile(r"\b(?:verdict|winner|final(?: answer| decision)?)\b[*_ ]*(?:is|:|\n)[^.\[]*\Z", re.I)
-_CONCLUDING = re.compile(r"\b(?:therefore|overall|in conclusion|thus|hence),[*_ ]*\Z", re.I)
-_DISMISSING = re.compile(
-    r"(?:\b(?:than|over|not|nor|neither|cannot|whether|if|either)|n't)\b[^.,:;!?\n]*\Z", re.I
+_DECLARING = re.compile(
+    r"(?i)\b(?:verdict|winner|final(?: answer| decision)?)[*_ ]*(?:is\b|:|\n)[\s*_:]*+[^.\n]*+\s*\Z"
 )
+_CONCLUDING = re.compile(r"(?i)\b(?:therefore|overall|in conclusion|thus|hence),[*_ ]*\Z")
+_BEATING = re.compile(
+    r"(?i)(?:^|[.,:;\n])(?:(?!\b(?:not?|never|hardly)\b|n't)[^.,:;\n])*"
+    r"\b(?:better|more (?:correct|accurate|helpful))\b[^.,:;\n]*\bthan\b[^.,:;\n]*+\Z|\bnot[*_ ]*\Z"
+)
+_DOUBTING = re.compile(r"(?i)(?:\b(?:than|not|nor|neither|cannot|whether|if|either)|n't)\b[^.,:;!?\n]*\Z")
 # Matched on the words after it.
 _HEDGING = re.compile(
-    r"[*_\"'` ]*(?:if|when|only if|or|in terms of|means|is (?:not|\w*\s?worse)|loses)\b|\?", re.I
+    r"(?i)[*_\"'` ]*(?:\?|(?:if|when|only|or|means|loses|fails|isn't|is (?:not?|less|(?:\w+ )?worse))\b)"
+)
+_UNQUALIFIED = re.compile(
+    r"(?i)[*_]*(?: (?:one|output|choice|overall))?(?:[.!\r\n]|$|,? (?:because|than|as|since|for \w+ reasons)\b)"
 )
 _NOTHING = re.compile(r"[\s*_`.}#]*")
 
@@ -44,48 +61,83 @@ class Mention(NamedTuple):
     verdict: Verdict
     text: str
     before: str
-    # Announced as the verdict, as in "Final verdict: [[B]]".
+    # Announced as the verdict, as in "Final verdict: [[B]]", or on a line of its own.
     declared: bool
-    # Named without being chosen, as in "better than [[B]]" or "[[A]] if A is better".
-    dismissed: bool
-    # On a line of its own.
-    alone: bool
+    # Named as the loser, as in "better than [[B]]" or "not [[B]]".
+    beaten: bool
+    # Named without being chosen, as in "[[A]] if A is better".
+    hedged: bool
     opens: bool
     closes: bool
 
     @property
-    def is_token(self) -> bool:
-        return self.form != "words"
+    def in_prose(self) -> bool:
+        return self.form == "words"
 
 
 def named(text: str) -> Verdict | None:
     """The verdict that a short text is the name of, such as `b`, `Output (a)` or `[[A>B]]`."""
-    return _VERDICT_OF.get(_DECORATION.sub("", text.lower())) if len(text) <= _LONGEST_NAME else None
+    if len(text) > _LONGEST_NAME:
+        return None
+    name = _DECORATION.sub("", text.lower())
+    return "TIE" if name == "c" and "[" in text else _VERDICT_OF.get(name)
+
+
+def verdicts_in(text: str, forms: Iterable[str]) -> set[tuple[str, Verdict | None]]:
+    return {(form, named(name)) for form in forms for name in set(_FORMS[form].findall(text))}
 
 
 def mentions(text: str) -> list[Mention]:
-    """In the order of the text."""
-    hits = [
-        (match.start(), form, match, verdict)
-        for form, pattern in _FORMS.items()
-        for match in pattern.finditer(text)
-        if (verdict := named(match[1]))
-    ]
-    return [_mention(*hit[1:]) for hit in sorted(hits, key=lambda hit: hit[0])]
+    """In the order of the text, without those that are program code."""
+    hits = list(islice(_hits(text), _MAX_MENTIONS + 1))
+    if len(hits) > _MAX_MENTIONS:
+        return []
+    fences = list(_FENCE.finditer(text))
+    hits.sort(key=lambda hit: hit[1].start())
+    return [_mention(*hit) for hit in hits if not _is_code(hit[1], fences)]
+
+
+def _hits(text: str) -> Iterator[tuple[str, re.Match[str], Verdict]]:
+    for form, pattern in _FORMS.items():
+        for match in pattern.finditer(text):
+            if verdict := named(match[1]):
+                yield form, match, verdict
+
+
+def _around(match: re.Match[str]) -> tuple[str, str]:
+    start, end = match.span()
+    return match.string[max(0, start - _REACH) : start], match.string[end : end + _REACH]
+
+
+def _is_alone(before: str, after: str) -> bool:
+    return bool(_NOTHING.fullmatch(before.rpartition("\n")[2] + after.partition("\n")[0]))
+
+
+def _is_code(match: re.Match[str], fences: list[re.Match[str]]) -> bool:
+    """Such as `table[["a"]]`, or anything amid a fenced block that is not JSON."""
+    before, after = _around(match)
+    if _is_alone(before, after) or _DECLARING.search(before):
+        return False
+    passed = bisect(fences, match.start(), key=re.Match.start)
+    fenced = passed % 2 == 1 and not fences[passed - 1][1]
+    return fenced or bool(re.fullmatch(r"\[\[(?:[abc]|[\"'].*)\]\]", match[0]))
 
 
 def _mention(form: str, match: re.Match[str], verdict: Verdict) -> Mention:
-    text, (start, end) = match.string, match.span()
-    before, after = text[max(0, start - _REACH) : start], text[end : end + _REACH]
-    cue = _CONCLUDING if form == "words" else _DECLARING
+    before, after = _around(match)
+    if form == "words":
+        declared, hedged = bool(_CONCLUDING.search(before)), not _UNQUALIFIED.match(after)
+    else:
+        declared = form != "brackets" or _is_alone(before, after) or bool(_DECLARING.search(before))
+        hedged = bool(_HEDGING.match(after))
     return Mention(
         form,
         verdict,
         match[0],
         before,
-        declared=form in ("json", "line") or bool(cue.search(before)),
-        dismissed=bool(_DISMISSING.search(before) or _HEDGING.match(after)),
-        alone=bool(_NOTHING.fullmatch(before.rpartition("\n")[2] + after.partition("\n")[0])),
+        declared=declared,
+        beaten=bool(_BEATING.search(before)),
+        hedged=hedged or bool(_DOUBTING.search(before)),
         opens=not before.strip("*_{ \n"),
-        closes=bool(_NOTHING.fullmatch(text, end)),
+        closes=bool(_NOTHING.fullmatch(match.string, match.end())),
     )

@@ -10,6 +10,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from bothways.errors import InputError
 from bothways.judges.base import Messages, Presentation
+from bothways.limits import MAX_TEXT_CHARACTERS
 
 if TYPE_CHECKING:
     from bothways.settings import Settings
@@ -28,7 +29,6 @@ REPLY_SCHEMA = {
 }
 
 _CODE_LENGTH = 8
-_PROBE = Presentation("The task", "The first\noutput", "The second\noutput", "The reference")
 
 
 class Prompt:
@@ -41,7 +41,8 @@ class Prompt:
         source = _read(self._path, "template")
         self.digest = sha256(orjson.dumps([source, self._rubric, self.structured])).hexdigest()[:16]
         self._template = self._compile(source)
-        self._check()
+        if settings.template:
+            self._check()
 
     def render(self, presentation: Presentation) -> Messages:
         task, a, b, reference = presentation
@@ -71,7 +72,9 @@ class Prompt:
         return template
 
     def _check(self) -> None:
-        for probe in (_PROBE, _PROBE._replace(reference=None)):
+        """With outputs of the greatest length, to catch a template that would cut them."""
+        a, b = (f"The {slot}\noutput".ljust(MAX_TEXT_CHARACTERS, ".") for slot in ("first", "second"))
+        for probe in (Presentation("Task", a, b), Presentation("Task", "An output", "Another", "Reference")):
             sent = "".join(self.render(probe))
             for name, text in {"a": probe.a, "b": probe.b, "rubric": self._rubric}.items():
                 if text not in sent and orjson.dumps(text).decode() not in sent:

@@ -93,7 +93,9 @@ class PydanticAIJudge(Judge):
 def _translated(error: Exception, where: str) -> Exception:
     if isinstance(error, exceptions.ModelHTTPError):
         return failure(where, error.status_code, error.headers or {}, redact(str(error.body)))
-    if isinstance(error, exceptions.UserError):
+    if 300 <= (status := getattr(error.__cause__, "status_code", None) or 0) < 400:
+        return InputError(f"{where} redirects with {status}. Set its base URL to the final address.")
+    if isinstance(error, exceptions.UserError) or "Credential" in type(error).__name__:
         return InputError(f"{where}: {redact(str(error))} {_ADVICE}")
     return TransientError(f"{where} failed: {redact(repr(error))}")
 

@@ -89,7 +89,9 @@ class PythonJudge(Judge):
 def _as_text(result: object) -> str:
     if isinstance(result, Enum):
         result = result.value if isinstance(result.value, str) else result.name
-    return str(result) if isinstance(result, str) else to_json(result, serialize_unknown=True).decode()
+    if isinstance(result, str):
+        return result.encode(errors="replace").decode()
+    return to_json(result, serialize_unknown=True).decode()
 
 
 def _described(error: BaseException) -> str:

@@ -48,7 +48,7 @@ def reached(function: FunctionType) -> list[object]:
     codes = list(_nested(function.__code__))
     names = {name for code in codes for name in code.co_names}
     variables = _variables(function, codes)
-    modules = [value for value in variables.values() if isinstance(value, ModuleType)]
+    holders = [value for value in variables.values() if isinstance(value, ModuleType | FunctionType)]
     values = [
         *variables.values(),
         *(function.__defaults__ or ()),
@@ -58,7 +58,7 @@ def reached(function: FunctionType) -> list[object]:
     texts = [text for text in texts if len(text) < _LONGEST_PATH]
     return [
         variables,
-        [_attributes(module, names, set()) for module in modules],
+        [_attributes(holder, names, set()) for holder in holders],
         [_imported(name, function) for name in _operands(codes, "IMPORT_NAME")],
         _environment(texts) if names & {"environ", "getenv"} else None,
         _files(texts, function) if _only_reads(names, texts) else None,
@@ -89,11 +89,11 @@ def _without_key(value: object) -> object:
     return None if isinstance(value, str) and redact(value) == "[redacted]" else value
 
 
-def _attributes(module: ModuleType, names: set[str], seen: set[str]) -> list[object]:
-    if is_library(module.__name__) or module.__name__ in seen:
+def _attributes(holder: ModuleType | FunctionType, names: set[str], seen: set[object]) -> list[object]:
+    if holder in seen or (isinstance(holder, ModuleType) and is_library(holder.__name__)):
         return []
-    seen.add(module.__name__)
-    values = [vars(module)[name] for name in sorted(names & vars(module).keys())]
+    seen.add(holder)
+    values = [vars(holder)[name] for name in sorted(names & vars(holder).keys())]
     return [*values, *(_attributes(each, names, seen) for each in values if isinstance(each, ModuleType))]
 
 

@@ -1,4 +1,7 @@
-"""A digest of all that decides a Python function's verdicts. Where in doubt, it changes: a miss only costs a call."""
+"""A digest of all that decides a Python function's verdicts.
+
+Where in doubt it changes, since a miss costs only a call.
+"""
 
 import copyreg
 import sys
@@ -11,7 +14,7 @@ from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleTy
 from typing import Any
 
 from bothways.judges.reach import contents, enclosed, is_library, reached
-from bothways.judges.tallies import tallied_attributes
+from bothways.judges.tallies import tallied_attributes, tallies
 
 _MAX_VALUES = 2_000_000
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, type(...)})
@@ -125,7 +128,9 @@ def _function(function: FunctionType) -> list[object]:
 
 
 def _function_attributes(function: FunctionType) -> dict[str, object]:
-    return {name: value for name, value in vars(function).items() if name != "__wrapped__"}
+    """Without a count that it keeps on itself. Any function that reads that count reaches it."""
+    counted = function.__code__.co_names if function.__name__ in tallies(function.__code__) else ()
+    return {name: value for name, value in vars(function).items() if name not in counted}
 
 
 def _class(kind: type) -> list[object]:
