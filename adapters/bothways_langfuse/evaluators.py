@@ -14,7 +14,7 @@ from bothways.platforms.adapter import Push
 from bothways.settings import load_settings
 from bothways_langfuse.adapter import LangfuseAdapter
 from bothways_langfuse.push import experiment_values, row_values
-from bothways_langfuse.results import as_stored, stored_source, variant_of
+from bothways_langfuse.results import as_stored, stored_variants, variant_of
 
 if TYPE_CHECKING:
     from langfuse.experiment import Evaluation, ExperimentItemResult, ExperimentResult
@@ -34,7 +34,6 @@ class Baseline:
         except ImportError:
             raise missing_extra("langfuse", "An evaluator") from None
         self._evaluation = Evaluation
-        self._experiment = experiment
         self._judge = judge
         self._settings = settings
         self._pair_judge = PairJudge(judge, **settings)
@@ -83,12 +82,12 @@ class Baseline:
 
         `push` also writes the scores and reads them back, which the SDK does not.
         """
-        sources: tuple[Any, Any] = (
-            (f"langfuse:{self._experiment}", stored_source(result, self._settings))
+        (candidate,) = (
+            stored_variants([result], self._settings)
             if push
-            else (self._variant, variant_of(result.run_name, result.item_results))
+            else [variant_of(result.run_name, result.item_results)]
         )
-        report = bothways.compare(*sources, judge=self._judge, push=push, **self._settings)
+        report = bothways.compare(self._variant, candidate, judge=self._judge, push=push, **self._settings)
         report.raise_unless_passed()
         return report
 

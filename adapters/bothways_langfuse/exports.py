@@ -20,13 +20,13 @@ from bothways_langfuse.selection import Selection
 from bothways_langfuse.shapes import Observation
 from bothways_langfuse.trajectory import Trace, add_trajectory
 
-_OBSERVATIONS = {"id", "traceid", "starttime", "level", "input", "output", "metadata"}
+_OBSERVATIONS = {"id", "traceid", "parentobservationid", "starttime", "level", "input", "output", "metadata"}
 _TRACES = {"id", "timestamp", "input", "output", "metadata"}
 _NAMED_COLUMNS = {
     name: name.replace("_", "")
     for name in ("parent_observation_id", "name", "trace_name", "environment", "release", "version")
 }
-_UNPUSHABLE = "An export does not say which project it is from. Pull from the server to push scores."
+_UNPUSHABLE = "an export does not say which project it is from; pull from the server to push"
 
 
 def read_export(path: Path, selection: Selection | None, settings: Settings) -> list[Variant]:

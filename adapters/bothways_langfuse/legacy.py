@@ -10,7 +10,8 @@ from pydantic import Field
 
 from bothways.settings import Moment
 from bothways_langfuse.api import Api, Query, among, iso
-from bothways_langfuse.experiments import ambiguous, unknown
+from bothways_langfuse.datasets import DatasetItem, dataset_items, take_task
+from bothways_langfuse.experiments import UnknownError, ambiguous
 from bothways_langfuse.outputs import model_names
 from bothways_langfuse.shapes import Named, Observation, Shape, VariantRef
 from bothways_langfuse.source import Source
@@ -34,13 +35,6 @@ class _RunItems(Shape):
     dataset_run_items: list[_RunItem]
 
 
-class _DatasetItem(Shape):
-    id: str
-    input: Any = None
-    expected_output: Any = None
-    metadata: Any = None
-
-
 class _Trace(Observation):
     id: str
     trace_id: str = Field(validation_alias="id")
@@ -53,7 +47,7 @@ async def find_run(api: Api, locator: str) -> Source:
     runs = [run for dataset in datasets for run in await api.rows(_Run, _runs_path(dataset.name))]
     found = [run for run in runs if locator in (run.name, run.id, f"{run.dataset_name}/{run.name}")]
     if not found:
-        raise unknown(locator, (run.name for run in runs))
+        raise UnknownError(locator, (run.name for run in runs))
     if len(found) > 1:
         raise ambiguous(locator, [f"{run.id} (dataset {run.dataset_name})" for run in found])
     (run,) = found
@@ -74,8 +68,7 @@ async def _run_rows(api: Api, run: _Run) -> list[Observation]:
     path = f"{_runs_path(run.dataset_name)}/{quote(run.name, safe='')}"
     links = (await api.get(_RunItems, path)).dataset_run_items
     rows = {(row.trace_id, row.id): row for row in await _linked(api, links)}
-    dataset = await api.rows(_DatasetItem, "dataset-items", {"datasetName": run.dataset_name})
-    items = {item.id: item for item in dataset}
+    items = await dataset_items(api, run.dataset_name)
     return [
         _joined(link, rows.get((link.trace_id, link.observation_id)), items.get(link.dataset_item_id))
         for link in links
@@ -92,19 +85,14 @@ async def _linked(api: Api, links: Sequence[_RunItem]) -> list[Observation]:
     return rows
 
 
-def _joined(link: _RunItem, row: Observation | None, item: _DatasetItem | None) -> Observation:
+def _joined(link: _RunItem, found: Observation | None, item: DatasetItem | None) -> Observation:
     """A link whose span never arrived is an output with no value."""
-    row = row or Observation(id=link.observation_id, trace_id=link.trace_id, start_time=link.created_at)
-    item = item or _DatasetItem(id=link.dataset_item_id)
-    return row.model_copy(
-        update={
-            # SDK 3 records no input for a task that raised.
-            "input": item.input if row.input is None else row.input,
-            "expected_output": item.expected_output,
-            "experiment_item_id": item.id,
-            "experiment_item_metadata": item.metadata,
-        }
-    )
+    blank = Observation(id=link.observation_id, trace_id=link.trace_id, start_time=link.created_at)
+    row = (found or blank).model_copy(update={"experiment_item_id": link.dataset_item_id})
+    if item:
+        row.expected_output, row.experiment_item_metadata = item.expected_output, item.metadata
+    take_task(row, item)
+    return row
 
 
 async def traces(api: Api, query: Query) -> list[Observation]:

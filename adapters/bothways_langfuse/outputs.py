@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from bothways.pairs.outputs import Output
-from bothways_langfuse.shapes import Observation
+from bothways_langfuse.shapes import Observation, RowRef
 
 # The SDKs upload an image or a sound, and leave this token in its place.
 _MEDIA = re.compile(r"@@@langfuseMedia:type=[^|@]+\|id=")
@@ -16,6 +16,7 @@ _MODEL_KEYS = ("model", "model_name", "provider")
 
 
 def output_of(row: Observation) -> Output:
+    ref = RowRef(trace=row.trace_id, observation=row.id, time=row.start_time, environment=row.environment)
     return Output(
         input=row.input,
         value=present(row.output),
@@ -23,8 +24,10 @@ def output_of(row: Observation) -> Output:
         id=row.id or row.trace_id,
         key=row.experiment_item_id,
         trial=row.start_time.timestamp(),
+        prompt=row.sent_prompt,
         reference=present(row.expected_output),
         metadata=metadata_of(row.metadata) | metadata_of(row.experiment_item_metadata),
+        ref=ref.model_dump(mode="json"),
     )
 
 
@@ -53,8 +56,12 @@ def decoded(value: Any) -> Any:
 
 
 def model_names(metadatas: Iterable[Any]) -> tuple[str, ...]:
-    names = (each.get(key) for each in map(metadata_of, metadatas) for key in _MODEL_KEYS)
-    return tuple(sorted({name for name in names if name and isinstance(name, str)}))
+    """Only names that every row gives: one that varies, such as a phone's model, is part of the task."""
+    given = [
+        {name for key in _MODEL_KEYS if isinstance(name := metadata.get(key), str)}
+        for metadata in map(metadata_of, metadatas)
+    ]
+    return tuple(sorted(set.intersection(*given))) if given else ()
 
 
 def key_space(dataset_id: str | None) -> str | None:

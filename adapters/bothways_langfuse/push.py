@@ -12,9 +12,6 @@ from bothways_langfuse.plan import Plan, Wanted, Write, plan
 from bothways_langfuse.scores import Target, scores_in, scores_where
 from bothways_langfuse.shapes import RowRef, Score, Shape, VariantRef, parsed
 
-# The longest comment that a server was seen to keep.
-_COMMENT_CHARACTERS = 20_000
-
 
 class _Refusal(Shape):
     id: str
@@ -58,7 +55,7 @@ def _wanted(push: Push, candidate: VariantRef) -> dict[Target, Wanted]:
     wanted = {
         Target(ref.trace, ref.observation): Wanted(
             values=row_values(row, push.prefix),
-            comment=_comment(row),
+            comment=row.comment,
             time=ref.time,
             environment=ref.environment,
         )
@@ -72,12 +69,6 @@ def _wanted(push: Push, candidate: VariantRef) -> dict[Target, Wanted]:
             environment=next((ref.environment for ref, _ in rows if ref.environment), None),
         )
     return wanted
-
-
-def _comment(row: RowScore) -> str:
-    # Never empty: a rewrite without a comment would keep the old one.
-    comment = row.comment or str(row.outcome or "identical")
-    return comment if len(comment) <= _COMMENT_CHARACTERS else f"{comment[: _COMMENT_CHARACTERS - 6]} [cut]"
 
 
 def _comparison_link(api: Api, candidate: VariantRef, baseline: VariantRef | None) -> str:

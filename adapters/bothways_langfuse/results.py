@@ -1,19 +1,23 @@
 """Compares what the SDK's `run_experiment` returned."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_jsonable_python
 
 import bothways
-from bothways.errors import InputError, ServiceError
+from bothways.errors import ServiceError
 from bothways.pairs.outputs import Output, Variant
 from bothways.settings import load_settings
 from bothways_langfuse.adapter import find_named
-from bothways_langfuse.api import Api, session
+from bothways_langfuse.api import Api, LangfuseSettings, session
+from bothways_langfuse.experiments import UnknownError
 from bothways_langfuse.outputs import key_space, present
+from bothways_langfuse.source import Source
 
 if TYPE_CHECKING:
     from langfuse.experiment import ExperimentItemResult, ExperimentResult
@@ -28,11 +32,13 @@ def compare_results(
     **settings: Any,
 ) -> "bothways.Report":
     """Judge two results in both orders. Only a push needs the server: it compares the rows stored there."""
-    if push:
-        sources = [stored_source(result, settings) for result in (baseline, candidate)]
-        return bothways.compare(*sources, judge=judge, push=True, **settings)
-    variants = [variant_of(result.run_name, result.item_results) for result in (baseline, candidate)]
-    return bothways.compare(*variants, judge=judge, **settings)
+    results = baseline, candidate
+    variants = (
+        stored_variants(results, settings)
+        if push
+        else [variant_of(result.run_name, result.item_results) for result in results]
+    )
+    return bothways.compare(*variants, judge=judge, push=push, **settings)
 
 
 def variant_of(name: str, results: Sequence["ExperimentItemResult"]) -> Variant:
@@ -64,29 +70,24 @@ def as_stored(value: object) -> Any:
     return present(to_jsonable_python(value, fallback=lambda other: getattr(other, "__dict__", str(other))))
 
 
-def stored_source(result: "ExperimentResult", settings: Mapping[str, Any]) -> str:
-    """The result's SOURCE, once the server shows all its rows."""
-    session(load_settings(**settings), partial(_await_rows, result=result))
-    return f"langfuse:{result.experiment_id}"
+def stored_variants(results: Sequence["ExperimentResult"], settings: Mapping[str, Any]) -> list[Variant]:
+    """The results' experiments, once the server shows all their rows."""
+    loaded = load_settings(**settings)
+    # Also lets an evaluator's scores land, so that a push rewrites them and adds no twins.
+    time.sleep(loaded.for_platform("langfuse", LangfuseSettings).delay)
+    return [session(loaded, partial(_complete, result=result)).variant(loaded) for result in results]
 
 
-async def _await_rows(api: Api, result: "ExperimentResult") -> None:
-    traces = {item.trace_id for item in result.item_results}
-    # Pausing first also lets an evaluator's scores land, so that the push rewrites them and adds no twins.
-    for pause in list(api.options.pauses()) or [0]:
+async def _complete(api: Api, result: "ExperimentResult") -> Source:
+    traces = missing = {item.trace_id for item in result.item_results}
+    for pause in (0, *api.options.pauses()):
         await asyncio.sleep(pause)
-        if not (missing := traces - await _stored_traces(api, result.experiment_id)):
-            return
+        with suppress(UnknownError):
+            source = await find_named(api, result.experiment_id)
+            if not (missing := traces - {row.trace_id for row in await source.rows(api)}):
+                return source
     raise ServiceError(
         f"After {api.options.wait:g} s, Langfuse lacks {len(missing)} of the {len(traces)} rows of "
         f"{result.run_name!r}. Compare it later as langfuse:{result.experiment_id}, or leave out the push. "
         "A v3 server keeps no experiment on local data, and none from SDK 5."
     )
-
-
-async def _stored_traces(api: Api, experiment_id: str) -> set[str]:
-    try:
-        source = await find_named(api, experiment_id)
-    except InputError:
-        return set()
-    return {row.trace_id for row in await source.rows(api)}

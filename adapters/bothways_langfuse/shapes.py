@@ -72,6 +72,8 @@ class Observation(Shape):
     experiment_item_id: str | None = None
     experiment_item_metadata: Any = None
     expected_output: Any = None
+    # No field of the API: the recorded input, where the dataset item's has taken its place.
+    sent_prompt: Any = None
 
 
 class Subject(Shape):

@@ -7,8 +7,8 @@ from bothways.pairs.outputs import Output, Variant
 from bothways.settings import Settings
 from bothways_langfuse.api import Api, session
 from bothways_langfuse.labels import human_scores
-from bothways_langfuse.outputs import key_space, output_of
-from bothways_langfuse.shapes import Observation, RowRef, VariantRef
+from bothways_langfuse.outputs import key_space, model_names, output_of
+from bothways_langfuse.shapes import Observation, VariantRef
 from bothways_langfuse.trajectory import add_trajectories
 
 
@@ -21,15 +21,23 @@ class Source:
     model_names: tuple[str, ...] = ()
 
     def variant(self, settings: Settings) -> Variant:
-        return Variant(
+        def outputs() -> list[Output]:
+            found = session(settings, self._outputs)
+            if not self.ref.experiment:
+                variant.model_names = model_names(output.metadata for output in found)
+            return found
+
+        variant = Variant(
             name=self.name,
-            outputs=lambda: session(settings, self._outputs),
+            outputs=outputs,
+            platform="langfuse",
             identity=f"langfuse:{self.ref.project}:{self.ref.experiment or self.name}",
             aliases=(self.ref.experiment,) if self.ref.experiment else (),
             key_space=key_space(self.dataset),
             model_names=self.model_names,
             ref=self.ref.model_dump(mode="json"),
         )
+        return variant
 
     async def _outputs(self, api: Api) -> list[Output]:
         rows = sorted(await self.rows(api), key=lambda row: (row.start_time, row.trace_id))
@@ -41,8 +49,6 @@ class Source:
 
 def _output(api: Api, row: Observation, human_score: float | None) -> Output:
     output = output_of(row)
-    ref = RowRef(trace=row.trace_id, observation=row.id, time=row.start_time, environment=row.environment)
-    output.ref = ref.model_dump(mode="json")
     output.url = api.link("traces", row.trace_id, query=[("observation", row.id)] if row.id else [])
     output.human_score = human_score
     return output

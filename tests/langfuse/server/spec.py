@@ -1,0 +1,62 @@
+"""Checks requests against a server's OpenAPI spec, where the reference data is at hand."""
+
+import re
+from functools import cache
+
+import yaml
+from jsonschema import Draft4Validator
+
+from tests.langfuse.server.common import maybe_json
+from tests.support.paths import SHARED
+
+FOLDER = SHARED / "platforms" / "langfuse" / "data"
+
+
+@cache
+def load_spec(*, v4):
+    path = FOLDER / f"openapi-server-{'4.16.0' if v4 else '3.225.4'}.yml"
+    return Spec(yaml.load(path.read_bytes(), yaml.CSafeLoader)) if path.exists() else None
+
+
+class Spec:
+    def __init__(self, document):
+        self._components = _with_nulls(document["components"])
+        self._paths = {re.sub(r"\{\w+\}", "{}", path): each for path, each in document["paths"].items()}
+        # The spec tells events apart only by a oneOf over every kind; the stand-in takes scores alone.
+        self._components["schemas"]["IngestionEvent"] = {"$ref": "#/components/schemas/ScoreEvent"}
+
+    def faults(self, method, route, query, body):
+        operation = self._paths.get(re.sub(r"\{[^/]+\}", "{}", route), {}).get(method.lower())
+        if operation is None:
+            return [f"{method} {route} is not in the spec"]
+        faults = list(self._query_faults(operation, query))
+        if body is not None:
+            faults += self._against(operation["requestBody"]["content"]["application/json"]["schema"], body)
+        return [f"{method} {route}: {fault}" for fault in faults]
+
+    def _query_faults(self, operation, query):
+        known = {each["name"]: each for each in operation.get("parameters", []) if each["in"] == "query"}
+        for name, parameter in known.items():
+            if parameter.get("required") and name not in query:
+                yield f"{name} is missing"
+        for name, text in query.items():
+            if name not in known:
+                yield f"{name} is no parameter"
+            else:
+                schema = known[name]["schema"]
+                readers = {"integer": maybe_json, "boolean": maybe_json, "array": lambda text: [text]}
+                yield from self._against(schema, readers.get(schema.get("type"), str)(text))
+
+    def _against(self, schema, value):
+        validator = Draft4Validator({"allOf": [_with_nulls(schema)], "components": self._components})
+        return [error.message[:300] for error in validator.iter_errors(value)]
+
+
+def _with_nulls(schema):
+    """OpenAPI's `nullable`, in JSON Schema's words."""
+    if isinstance(schema, list):
+        return [_with_nulls(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    plain = {key: _with_nulls(value) for key, value in schema.items()}
+    return {"anyOf": [{"type": "null"}, plain]} if schema.get("nullable") is True else plain

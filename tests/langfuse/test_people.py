@@ -1,0 +1,133 @@
+"""Scores that people gave, and blind review in an annotation queue."""
+
+import json
+from dataclasses import replace
+
+import pytest
+
+import bothways
+from bothways import InputError
+from bothways.platforms.adapter import Review, ReviewItem
+from bothways.platforms.contract import prefers_longer
+from tests.langfuse.helpers import adapter, pulled, samples
+from tests.langfuse.server.common import Refusal
+
+ITEMS = [
+    ReviewItem(key=f"k{n}", task=f"Q{n}", reference="R", a=f"a{n}", b=f"b{n}", candidate=None)
+    for n in range(4)
+]
+REVIEW = Review(candidate=None, items=ITEMS)
+
+
+def test_ratings_become_labels(platform):
+    sources = platform.load(samples(4))
+    old, new = platform.rows.values()
+    for row, value in zip(old + new[:3], [3, 3, 3, 3, 1, 5, 1], strict=True):
+        platform.score(row, "quality", value, source="ANNOTATION")
+    agreement = bothways.compare(*sources, judge=prefers_longer, label_score="quality").agreement
+    assert (agreement.labelled, agreement.accuracy) == (3, pytest.approx(2 / 3))
+
+
+def test_every_kind_of_rating_counts_but_a_models_does_not(v4):
+    _, candidate = v4.load(samples(5))
+    categories = [{"label": "good", "value": 2}, {"label": "bad", "value": 0}]
+    config = v4.call(
+        "POST", "score-configs", {"name": "q", "dataType": "CATEGORICAL", "categories": categories}
+    )
+    two, boolean, worded, on_trace, by_model = v4.rows[v4.candidate]
+    v4.score(two, "q", 1)
+    v4.score(two, "q", 4)
+    v4.score(boolean, "q", 1, dataType="BOOLEAN")
+    v4.score(worded, "q", "good", configId=config["id"])
+    v4.score(on_trace, "q", 3, observationId=None)
+    v4.server.scores.create(
+        {"name": "q", "value": 9, "traceId": by_model["traceId"], "source": "EVAL"}, takes_lists=False
+    )
+    assert [output.human_score for output in pulled(candidate, label_score="q")] == [2.5, 1, 2, 3, None]
+
+
+def test_a_mistyped_or_unordered_score_is_an_input_error(v4):
+    baseline, candidate = v4.load(samples(1))
+    assert pulled(baseline, label_score="length")[0].human_score is None
+    with pytest.raises(InputError, match="Nearest: 'length'"):
+        pulled(candidate, label_score="lenght")
+    v4.score(v4.rows[v4.candidate][0], "mood", "calm")
+    with pytest.raises(InputError, match="stands for no number"):
+        pulled(candidate, label_score="mood")
+
+
+def annotate(platform, task, *answers):
+    (span,) = (
+        each for each in platform.server.spans if each["input"] and f'"task":"{task}"' in each["input"]
+    )
+    (config,), (queue,) = platform.server.project.configs, platform.server.project.queues
+    row = {"traceId": span["traceId"], "spanId": span["id"]}
+    for answer in answers:
+        platform.score(
+            row, config["name"], answer, source="ANNOTATION", configId=config["id"], queueId=queue["id"]
+        )
+    return json.loads(span["output"])
+
+
+def test_a_review_is_sent_once_and_its_answers_come_back(platform):
+    for _ in range(2):
+        receipt = adapter().send_review(REVIEW)
+        assert (receipt.confirmed, receipt.pending) == (4, 0)
+    project, spans = platform.server.project, platform.server.spans
+    assert sorted(item["objectId"] for item in project.queue_items) == sorted(span["id"] for span in spans)
+    assert len(spans) == 4
+    assert receipt.url.endswith(f"/annotation-queues/{project.queues[0]['id']}")
+    assert annotate(platform, "Q0", "B") == {"A": "a0", "B": "b0"}
+    annotate(platform, "Q1", "TIE", "A", "TIE")
+    annotate(platform, "Q2", "A", "B")
+    assert adapter().fetch_review(REVIEW) == {"k0": "B", "k1": "TIE"}
+
+
+def test_an_answer_is_never_read_against_the_other_order(v4):
+    adapter().send_review(REVIEW)
+    annotate(v4, "Q0", "A")
+    swapped = replace(ITEMS[0], a=ITEMS[0].b, b=ITEMS[0].a)
+    assert adapter().fetch_review(Review(candidate=None, items=[swapped])) == {}
+
+
+def test_a_review_does_not_name_or_link_the_variants(v4):
+    _, candidate = v4.load(samples(1))
+    before, ref = len(v4.server.spans), pulled(candidate)[0].ref
+    adapter().send_review(Review(candidate=None, items=[replace(ITEMS[0], candidate=ref)]))
+    shown = json.dumps([v4.server.spans[:-before], v4.server.project.queues, v4.server.project.queue_items])
+    assert "a0" in shown
+    assert not any(word in shown for word in ("baseline", "candidate", ref["trace"], ref["observation"]))
+
+
+def test_a_lost_answer_makes_no_duplicate(v4):
+    lost = set()
+
+    def lose_once(method, path, reply):
+        if method == "POST" and "otel" not in path and path not in lost:
+            lost.add(path)
+            raise Refusal(502, "lost")
+        return reply
+
+    v4.server.after = lose_once
+    adapter().send_review(REVIEW)
+    project = v4.server.project
+    assert (len(lost), len(project.configs), len(project.queues), len(project.queue_items)) == (3, 1, 1, 4)
+
+
+def test_a_span_that_does_not_show_is_pending_and_not_queued(v4):
+    v4.server.after = lambda method, path, reply: v4.server.spans.clear() or reply
+    receipt = adapter(platforms={"langfuse": {"wait": 0.05}}).send_review(REVIEW)
+    assert (receipt.confirmed, receipt.pending, v4.server.project.queue_items) == (0, 4, [])
+
+
+def test_a_plan_with_one_queue_can_use_the_existing_one(v4):
+    project = v4.server.project
+    project.most_queues = 1
+    ours = v4.call("POST", "annotation-queues", {"name": "ours", "scoreConfigIds": ["other"]})
+    with pytest.raises(InputError, match=r"name one as `queue`"):
+        adapter().send_review(REVIEW)
+    chosen = adapter(platforms={"langfuse": {"queue": "ours"}})
+    with pytest.raises(InputError, match="lacks the score config"):
+        chosen.send_review(REVIEW)
+    project.queues[0]["scoreConfigIds"].append(project.configs[0]["id"])
+    assert chosen.send_review(REVIEW).url.endswith(ours["id"])
