@@ -9,8 +9,12 @@ from bothways.errors import GateError
 from bothways.gate.checks import Controls, Gate
 from bothways.gate.rules import Rules
 from bothways.judges.base import JudgeIdentity
+from bothways.measure.agreement import Agreement
+from bothways.measure.corrected import Corrected
 from bothways.measure.figures import Figures
+from bothways.measure.noise import Noise
 from bothways.measure.single_order import SingleOrder
+from bothways.measure.verbosity import Verbosity
 from bothways.store.records import Usage
 from bothways.terms import Verdict
 
@@ -69,6 +73,10 @@ class Report(Figures):
     masked: int = Field(description="Model and provider names hidden from the judge.")
     too_long: list[str] = Field([], description="Ids of the pairs that did not fit the judge's context.")
     invalid_reply: str | None = Field(None, description="One reply that held no clear verdict.")
+    agreement: Agreement | None = Field(None, description="Null without labels.")
+    verbosity: Verbosity | None = Field(None, description="Null if every pair is identical.")
+    noise: Noise | None = Field(None, description="Null without `repeats`.")
+    corrected: Corrected | None = Field(None, description="Null without labels.")
     controls: Controls | None = None
     early_stop: EarlyStopInfo | None = None
     single_order: SingleOrder | None = None

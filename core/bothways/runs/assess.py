@@ -1,18 +1,26 @@
 """From a run's stored verdicts to its report. Makes no call."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from bothways.gate.calibration import staleness_check
 from bothways.gate.checks import Check, Gate
 from bothways.gate.decision import decide
 from bothways.gate.early import EarlyStop, stopped_gate
+from bothways.gate.length import length_controlled_check, verbosity_check
 from bothways.gate.release import ReleaseTest, single_order_check
 from bothways.gate.rules import Rules
+from bothways.measure.agreement import measure_agreement
 from bothways.measure.figures import Figures, by_category, measure
+from bothways.measure.intervals import interval_method
+from bothways.measure.noise import measure_noise
 from bothways.measure.single_order import SingleOrder, measure_single_order
+from bothways.measure.verbosity import length_bias, measure_verbosity
 from bothways.report.model import EarlyStopInfo, JudgeInfo, Report, VariantInfo
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair
+from bothways.runs.labelling import Labelling, drawn_keys, labelling_of
+from bothways.runs.rules import calibration_of, calibration_state
 from bothways.runs.scope import Scope, finished, scope_of
 from bothways.store.database import Store
 from bothways.store.records import Plan, Result, Run
@@ -21,24 +29,31 @@ from bothways.terms import ORDERS, VERDICTS, Verdict
 _REPLY_CHARACTERS = 2000
 
 
-def assess(store: Store, run: Run, rules: Rules | None = None, *, judge_calls: int = 0) -> RunView:
-    """`rules` default to those saved with the run."""
-    plan, result = finished(run)
-    rules = rules or plan.rules
+def assess(store: Store, run: Run, revised: Plan | None = None, *, judge_calls: int = 0) -> RunView:
+    """`revised` is the run's plan under other rules or another calibration."""
+    saved, result = finished(run)
+    plan = revised or saved
+    rules = plan.rules
     scope = scope_of(store, run, result, plan.seed)
-    figures, single, gate = _weighed(scope, rules, plan, result)
+    labelling = labelling_of(scope.counted, drawn_keys(store), plan.seed)
+    figures, single, gate = _weighed(scope, rules, plan, result, labelling)
     too_long = store.verdicts.too_long(run)
+    served = store.verdicts.served_models(run)
     report = Report(
         **dict(figures),
         run=run.id,
         created=run.created,
         baseline=VariantInfo(**dict(plan.baseline)),
         candidate=VariantInfo(**dict(plan.candidate)),
-        judge=JudgeInfo(**plan.judge.model_dump(), served_models=store.verdicts.served_models(run)),
+        judge=JudgeInfo(**plan.judge.model_dump(), served_models=served),
         judge_fingerprint=plan.judge.fingerprint,
         pairs_digest=plan.pairs_digest,
         rules=rules,
-        changed_after_judging=_changes(result.judged_under or plan.rules, rules),
+        calibration=calibration_state(plan),
+        changed_after_judging=_changes(
+            dict(result.judged_under or saved.rules, calibration=calibration_state(saved)),
+            dict(rules, calibration=calibration_state(plan)),
+        ),
         candidates=plan.candidates,
         gate=gate,
         judge_calls=judge_calls,
@@ -50,42 +65,64 @@ def assess(store: Store, run: Run, rules: Rules | None = None, *, judge_calls: i
         masked=plan.masked,
         too_long=[scope.every[position].id for position in sorted(too_long)],
         invalid_reply=_invalid_reply(store, run, scope.counted),
+        agreement=measure_agreement(labelling.every, labelling.chosen, scope.largest_case),
+        verbosity=measure_verbosity(scope.counted, labelling.fair, rules.policy, scope.largest_case),
+        noise=measure_noise(scope.counted, scope.largest_case),
+        corrected=labelling.corrected(scope.counted, scope.largest_case),
         controls=result.controls if figures.picks < rules.min_picks else None,
         early_stop=_early_stop(scope, plan),
         single_order=single,
-        notes=plan.notes + result.notes,
+        notes=[*plan.notes, *result.notes, *_served_notes(served, plan)],
     )
     return RunView(report, scope.counted, scope.every, store, run)
 
 
 def early_stop_test(scope: Scope, rules: Rules, plan: Plan) -> EarlyStop:
     release = ReleaseTest(scope.every, scope.unanswered, rules, plan.candidates)
-    return EarlyStop(release, may_clear=not (rules.check_verbosity or rules.check_length_controlled))
+    doubts = rules.check_verbosity or rules.check_length_controlled or calibration_state(plan) == "stale"
+    return EarlyStop(release, may_clear=not doubts)
 
 
 def gate_of(scope: Scope, rules: Rules, plan: Plan, result: Result) -> Gate:
-    return _weighed(scope, rules, plan, result)[2]
+    """While judging, so by the source's labels alone."""
+    return _weighed(scope, rules, plan, result, labelling_of(scope.counted, (), plan.seed))[2]
 
 
 def _weighed(
-    scope: Scope, rules: Rules, plan: Plan, result: Result
+    scope: Scope, rules: Rules, plan: Plan, result: Result, labelling: Labelling
 ) -> tuple[Figures, SingleOrder | None, Gate]:
     figures = measure(scope.counted, rules.policy, scope.largest_case)
     single = measure_single_order(scope.single_order) if scope.single_order else None
+    release = ReleaseTest(scope.counted, scope.unanswered, rules, plan.candidates)
     more: list[Check] = [single_order_check(single, rules.line)] if single and rules.line else []
-    gate = decide(
-        figures, ReleaseTest(scope.counted, scope.unanswered, rules, plan.candidates), result.controls, more
-    )
-    if not scope.sampled:
-        return figures, single, gate
-    # Worked out again each time, since the rules or the labels may have changed since the stop.
-    test = early_stop_test(scope, rules, plan)
-    settled = next(filter(None, map(test.see, scope.sampled)), None)
-    return (
-        figures,
-        single,
-        stopped_gate(gate, settled, len(scope.sampled), len({pair.case for pair in scope.every})),
-    )
+    if calibration := calibration_of(plan):
+        more.append(staleness_check(calibration, plan.judge.fingerprint))
+    if rules.check_verbosity:
+        more.append(verbosity_check(length_bias(labelling.fair, interval_method(scope.largest_case))))
+    if rules.check_length_controlled and rules.line:
+        more.append(length_controlled_check(release, rules.line))
+    gate = decide(figures, release, result.controls, more)
+    if scope.sampled:
+        # Worked out again each time, since the rules or the labels may have changed since the stop.
+        settled = next(filter(None, map(early_stop_test(scope, rules, plan).see, scope.sampled)), None)
+        gate = stopped_gate(gate, settled, len(scope.sampled), len({pair.case for pair in scope.every}))
+    return figures, single, gate
+
+
+def _served_notes(served: dict[str, int], plan: Plan) -> Iterator[str]:
+    if len(served) > 1:
+        versions = ", ".join(f"{model} ({verdicts:,} verdicts)" for model, verdicts in served.items())
+        yield f"Several model versions served this run: {versions}. Pin one, and judge again with --no-cache."
+    calibration = calibration_of(plan) if calibration_state(plan) == "current" else None
+    if (
+        calibration
+        and calibration.served_models
+        and (new := sorted(set(served) - set(calibration.served_models)))
+    ):
+        yield (
+            f"The judge was calibrated on {', '.join(calibration.served_models)}, and is now served by "
+            f"{', '.join(new)}. Run `bothways drift {calibration.run}`, or calibrate again with --no-cache."
+        )
 
 
 def _early_stop(scope: Scope, plan: Plan) -> EarlyStopInfo | None:
@@ -95,8 +132,8 @@ def _early_stop(scope: Scope, plan: Plan) -> EarlyStopInfo | None:
     return EarlyStopInfo(cases_judged=len(scope.sampled), cases_total=total, seed=plan.seed)
 
 
-def _changes(before: Rules, after: Rules) -> list[str]:
-    return [f"{name}: {old} -> {getattr(after, name)}" for name, old in before if old != getattr(after, name)]
+def _changes(before: dict[str, object], after: dict[str, object]) -> list[str]:
+    return [f"{name}: {old} -> {after[name]}" for name, old in before.items() if old != after[name]]
 
 
 def _grid(pairs: Sequence[JudgedPair]) -> dict[Verdict, dict[Verdict, int]]:

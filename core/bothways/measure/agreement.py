@@ -1,0 +1,96 @@
+"""How often the judge agrees with labels."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from bothways.measure.intervals import Interval, interval_method, rate
+from bothways.resolve.outcomes import JudgedPair, winner
+from bothways.terms import INCONSISTENT, LABELS, ORDERS, OUTCOMES, Label, Outcome
+
+Resolved: TypeAlias = Label | Literal["invalid"]
+
+_COLUMNS: tuple[Resolved, ...] = (*LABELS, "invalid")
+_RESOLVED: dict[Outcome | None, Resolved] = {
+    **{outcome: column for outcome in OUTCOMES for column in _COLUMNS if outcome == column},
+    **dict.fromkeys(INCONSISTENT, "tie"),
+}
+
+
+class Agreement(BaseModel):
+    """Flipped and unstable pairs count as ties, and invalid pairs as wrong. Identical pairs are left out."""
+
+    labelled: int
+    chosen: int = Field(
+        description="Labels given because the pair was inconsistent. They make the judge look worse than it is."
+    )
+    accuracy: float | None = Field(description="The resolved outcome against the label, three ways.")
+    accuracy_interval: Interval | None
+    accuracy_baseline_first: float | None
+    accuracy_baseline_first_interval: Interval | None
+    accuracy_candidate_first: float | None
+    accuracy_candidate_first_interval: Interval | None
+    clear_winners: int = Field(description="Pairs whose label is no tie.")
+    accuracy_clear_winners: float | None
+    accuracy_clear_winners_interval: Interval | None
+    kappa: float | None = Field(description="Cohen's kappa, over the pairs that are not invalid.")
+    confusion: dict[Label, dict[Resolved, int]] = Field(
+        description="Pairs by label, then by resolved outcome."
+    )
+
+
+def resolved(pair: JudgedPair) -> Resolved:
+    return _RESOLVED[pair.outcome]
+
+
+def is_right(pair: JudgedPair) -> bool:
+    return resolved(pair) == pair.best_label
+
+
+def with_clear_winner(labelled: Sequence[JudgedPair]) -> list[JudgedPair]:
+    return [pair for pair in labelled if pair.best_label != "tie"]
+
+
+def measure_agreement(
+    labelled: Sequence[JudgedPair], chosen: int = 0, largest_case: int | None = None
+) -> Agreement | None:
+    """Each pair has a label and a verdict in both orders."""
+    if not labelled:
+        return None
+    method = interval_method(largest_case)
+    rows = [(pair.case, pair.best_label, resolved(pair)) for pair in labelled]
+    counts = Counter((label, said) for _, label, said in rows)
+    confusion = {label: {said: counts[label, said] for said in _COLUMNS} for label in LABELS}
+    both = rate(((case, label == said) for case, label, said in rows), method)
+    clear = rate(((case, label == said) for case, label, said in rows if label != "tie"), method)
+    baseline_first, candidate_first = (
+        rate(
+            ((pair.case, winner(pair.verdict(order), order) == pair.best_label) for pair in labelled), method
+        )
+        for order in ORDERS
+    )
+    return Agreement(
+        labelled=len(labelled),
+        chosen=chosen,
+        accuracy=both.value,
+        accuracy_interval=both.interval,
+        accuracy_baseline_first=baseline_first.value,
+        accuracy_baseline_first_interval=baseline_first.interval,
+        accuracy_candidate_first=candidate_first.value,
+        accuracy_candidate_first_interval=candidate_first.interval,
+        clear_winners=len(labelled) - sum(confusion["tie"].values()),
+        accuracy_clear_winners=clear.value,
+        accuracy_clear_winners_interval=clear.interval,
+        kappa=_kappa(confusion),
+        confusion=confusion,
+    )
+
+
+def _kappa(table: dict[Label, dict[Resolved, int]]) -> float | None:
+    labels = [sum(table[label][said] for said in LABELS) for label in LABELS]
+    outcomes = [sum(table[label][said] for label in LABELS) for said in LABELS]
+    pairs, agreed = sum(labels), sum(table[label][label] for label in LABELS)
+    by_chance = sum(row * column for row, column in zip(labels, outcomes, strict=True))
+    return (pairs * agreed - by_chance) / (pairs**2 - by_chance) if by_chance < pairs**2 else None
