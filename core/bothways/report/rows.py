@@ -1,0 +1,111 @@
+"""`pairs.jsonl` and the CSV: a row for each pair and each skipped output, in the columns of a file of pairs."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any, TypeAlias
+
+import orjson
+
+from bothways.atomic import replacing
+from bothways.judges.base import Reply
+from bothways.pairs.pair import Skipped
+from bothways.printable import printable
+from bothways.report.view import RunView
+from bothways.resolve.outcomes import JudgedPair
+from bothways.tables.write import write_table
+from bothways.terms import ORDERS
+
+Row: TypeAlias = dict[str, Any]
+
+_OUR_FIRST_LINE = re.compile(rb'\{"outcome":(null|"\w+"),"standing":')
+_CSV_COLUMNS = (
+    *("id", "case", "category", "outcome", "standing", "verdict_baseline_first", "verdict_candidate_first"),
+    *("label", "input", "reference", "baseline", "candidate", "raw_baseline_first", "raw_candidate_first"),
+    *("url", "skipped", "side", "unanswered"),
+)
+_NOT_STORED = "(not stored)"
+
+
+def write_rows(view: RunView, jsonl: Path, csv: Path | None) -> None:
+    """Both files in one pass, since reading the texts from the store is most of the work."""
+    with replacing(jsonl) as file:
+        rows = _written(_rows(view), file)
+        if csv:
+            write_table(csv, _CSV_COLUMNS, map(_cells, rows))
+        for _ in rows:
+            pass
+
+
+def written_by_a_run(jsonl: Path) -> bool:
+    with jsonl.open("rb") as file:
+        return bool(_OUR_FIRST_LINE.match(file.read(100)))
+
+
+def _written(rows: Iterable[Row], file: IO[bytes]) -> Iterator[Row]:
+    for row in rows:
+        file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+        yield row
+
+
+def _cells(row: Row) -> list[object]:
+    return [printable(cell) if isinstance(cell, str) else cell for cell in map(row.get, _CSV_COLUMNS)]
+
+
+def _rows(view: RunView) -> Iterator[Row]:
+    counted = {pair.position for pair in view.pairs}
+    for pair in view.every_pair:
+        yield _pair_row(view, pair, counted=pair.position in counted)
+    yield from map(_skipped_row, view.skipped())
+
+
+def _pair_row(view: RunView, pair: JudgedPair, *, counted: bool) -> Row:
+    texts, replies = view.texts(pair), view.replies(pair)
+    row: Row = {
+        "outcome": pair.outcome,
+        "standing": pair.standing(view.report.rules.policy) if counted else None,
+        "identical": pair.identical,
+        "id": pair.id,
+        "case": pair.case,
+        "category": pair.category,
+        "url": texts.url,
+        "input": texts.task,
+        "reference": texts.reference,
+        "baseline": texts.baseline,
+        "candidate": texts.candidate,
+        "label": pair.label,
+        "review_label": pair.review_label,
+        "repeats": pair.repeats,
+    }
+    for order in ORDERS:
+        reply = replies.get(order)
+        row[f"verdict_{order}"] = pair.verdict(order)
+        row[f"raw_{order}"] = reply and reply.text
+        row[f"call_{order}"] = reply and _call(reply)
+    return row
+
+
+def _call(reply: Reply) -> Row:
+    return {
+        "served_model": reply.served_model,
+        "input_tokens": reply.input_tokens,
+        "cached_tokens": reply.cached_tokens,
+        "output_tokens": reply.output_tokens,
+        "seconds": reply.seconds,
+        "finish_reason": reply.finish_reason,
+    }
+
+
+def _skipped_row(skipped: Skipped) -> Row:
+    return {
+        "skipped": skipped.reason,
+        "side": skipped.side,
+        "unanswered": skipped.unanswered,
+        "id": skipped.id,
+        "case": skipped.case,
+        "url": skipped.url,
+        "input": skipped.task or _NOT_STORED,
+        # A baseline output with no candidate output is a loss again when this file is a SOURCE.
+        "baseline": _NOT_STORED if skipped.unanswered else None,
+        "candidate": None,
+    }
