@@ -1,5 +1,6 @@
 """The parts of Promptfoo's results that a comparison reads."""
 
+from datetime import datetime
 from typing import Any, TypeVar
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
@@ -44,6 +45,7 @@ class Column(BaseModel):
     provider: str = ""
     label: str = Field("", validation_alias=AliasChoices("label", "display"))
     template: str = Field("", validation_alias="raw")
+    metrics: dict[str, Any] | None = None
 
 
 class Head(BaseModel):
@@ -54,6 +56,9 @@ class Head(BaseModel):
             AliasPath("results", "prompts"), AliasPath("results", "table", "head", "prompts")
         ),
     )
+    created: datetime | None = at("results", "timestamp")
+    description: Any = at("config", "description")
+    tags: Any = at("config", "tags")
     folder: str | None = at("config", "basePath")
     # Set in the copies that a push writes.
     copy_of: str | None = at("config", "metadata", "bothways_copy", "of")

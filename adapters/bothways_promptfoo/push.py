@@ -7,17 +7,19 @@ from pathlib import Path
 from bothways.errors import InputError
 from bothways.platforms.adapter import Push, Receipt
 from bothways.terms import Side
-from bothways_promptfoo.annotate import Copy, Pulled
+from bothways_promptfoo.annotated import Copy, Pulled
 from bothways_promptfoo.evals import Eval, digest
 from bothways_promptfoo.process import NotInstalledError, Promptfoo, scratch
 from bothways_promptfoo.results import Json, Results
 from bothways_promptfoo.variants import Ref
 
+_VIEW = "Run `promptfoo view` and choose it from the list of evals."
+
 
 def push_copy(promptfoo: Promptfoo, push: Push) -> Receipt:
     path = push.out / f"promptfoo_{push.prefix}.json"
     with scratch() as folder:
-        copy = Copy(push, _sides(promptfoo, push, folder))
+        copy = Copy(push, _variants(promptfoo, push, folder))
         if push.dry_run:
             scored = sum(row.win is not None or row.flip is not None for row in push.rows)
             return Receipt(
@@ -31,11 +33,11 @@ def push_copy(promptfoo: Promptfoo, push: Push) -> Receipt:
             return Receipt(lines=[f"Promptfoo is not installed here. Wrote {path}; import it with:", command])
 
 
-def _sides(promptfoo: Promptfoo, push: Push, folder: Path) -> dict[Side, Pulled]:
+def _variants(promptfoo: Promptfoo, push: Push, folder: Path) -> list[Pulled]:
     refs: dict[Side, Ref] = {"baseline": push.baseline, "candidate": push.candidate}
     distinct = {ref["content"]: ref for ref in refs.values() if ref}
     evals = {content: _found_again(promptfoo, ref, folder) for content, ref in distinct.items()}
-    return {side: Pulled(evals[ref["content"]], ref["column"]) for side, ref in refs.items() if ref}
+    return [Pulled(evals[ref["content"]], ref["column"], side) for side, ref in refs.items() if ref]
 
 
 def _found_again(promptfoo: Promptfoo, ref: Ref, folder: Path) -> Eval:
@@ -68,11 +70,8 @@ def _imported(promptfoo: Promptfoo, path: Path, copy_id: str, folder: Path) -> R
     promptfoo.replace(path)
     missing = len(wanted - _stored_marks(promptfoo, copy_id, folder))
     if missing:
-        return Receipt(pending=missing, lines=[f"{copy_id} differs from {path}. Run `bothways push` again."])
+        return Receipt(pending=missing, lines=[f"{copy_id} differs from {path}."])
     return Receipt(confirmed=len(wanted) - 1, lines=[f"Imported {copy_id}. {_VIEW}"])
-
-
-_VIEW = "Run `promptfoo view` and choose it from the list of evals."
 
 
 def _stored_marks(promptfoo: Promptfoo, copy_id: str, folder: Path) -> set[str]:

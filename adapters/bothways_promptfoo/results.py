@@ -1,5 +1,6 @@
 """Reads each of Promptfoo's output formats as results version 3: a stream of cells, and a head."""
 
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
@@ -15,7 +16,7 @@ Json: TypeAlias = dict[str, Any]
 
 _CELLS, _ROWS = "results.results", "results.table.body"
 _STEPPED_INTO = ("results", "results.table", "config")
-_BULKY = ("config.tests", "traces", "blobAssets")
+_SKIPPED = ("config.tests", "traces", "blobAssets")
 _SCRIPTS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
 
@@ -25,11 +26,11 @@ class IsConfigError(InputError):
 
 
 class Results:
-    """`head` is all but the cells. It is complete once they have been read."""
+    """`head` is what stands around the cells. It is complete once they have been read."""
 
-    def __init__(self, path: Path, name: str, *, keep_bulk: bool = False) -> None:
+    def __init__(self, path: Path, name: str) -> None:
         self.head: Json = {}
-        self._path, self._name, self._keep_bulk = path, name, keep_bulk
+        self._path, self._name = path, name
 
     def cells(self) -> Iterator[Any]:
         try:
@@ -75,6 +76,9 @@ class Results:
             raise IsConfigError(self._name)
         if not document.at_end() or self.at("results.version") not in (2, 3):
             raise InputError(f"{self._name} is not one eval with results version 2 or 3. {WRITE_JSON}")
+        # YAML that ends early is still valid, but Promptfoo writes the config after the results.
+        if isinstance(document, YamlDocument) and "config" not in self.head:
+            raise InputError(f"{self._name} is cut short. {WRITE_JSON}")
 
     def _walk(
         self, document: Document, keys: Iterator[str], into: Json, prefix: str
@@ -86,8 +90,8 @@ class Results:
                 yield from self._walk(document, inner, into[key], f"{path}.")
             elif path in (_CELLS, _ROWS) and (items := document.list_items()):
                 yield from ((path, number, item) for number, item in enumerate(items))
-            elif path in _BULKY and (items := document.list_items()):
-                into[key] = [item for item in items if self._keep_bulk]
+            elif path in _SKIPPED and (items := document.list_items()):
+                deque(items, maxlen=0)
             else:
                 into[key] = document.read()
 

@@ -36,7 +36,7 @@ def variants(source: Eval, *, alone: bool, is_users_file: bool) -> list[Variant]
             key_space=f"promptfoo:{source.content}",
             model_names=_model_names(source.samples[index].provider_id) if index in source.samples else (),
             ref=Ref(file=file, eval_id=source.head.id, content=source.content, column=index),
-            unpushable=original and f"{source.name} is a copy that bothways wrote. Use {original} instead.",
+            unpushable=original and f"it is the annotated copy of {original}",
         )
         for index, name in _names(source).items()
     ]

@@ -1,16 +1,13 @@
 """Promptfoo's CSV: a row for each test, with its vars and then a block of fields for each column."""
 
-import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any, TextIO
 
 from bothways.errors import InputError
-from bothways.limits import MAX_TEXT_CHARACTERS
 from bothways.tables import column_name
-from bothways.tables.delimited import _SEPARATORS, _readable_rows, _rows
-from bothways.tables.grid import find_header
+from bothways.tables.delimited import delimited_grid
 from bothways_promptfoo.documents import WRITE_JSON
 
 _AFTER_OUTPUT = ["status", "score", "named_scores"]
@@ -21,12 +18,7 @@ _ESCAPE = re.compile(r"^'(?=[\s\u200b-\u200d]*[=@+-])")
 
 
 def csv_cells(file: TextIO, name: str) -> Iterator[dict[str, Any]]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
-    headers = {
-        each: find_header(_readable_rows(file, each, name), set(_AFTER_OUTPUT)) for each in _SEPARATORS
-    }
-    separator = max(headers, key=lambda each: headers[each].matches)
-    grid, header = _rows(file, separator, name), headers[separator]
+    grid, header = delimited_grid(file, name, set(_AFTER_OUTPUT))
     rows = islice(enumerate(grid, 1), header.row - 1, None)
     layout = _Layout(next(rows, (0, []))[1], name)
     filled = ((number, row) for number, row in rows if any(map(str.strip, row)) and row != layout.header)

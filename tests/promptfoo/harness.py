@@ -17,11 +17,11 @@ from tests.promptfoo import confined, evals, install
 _QUIET = ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")
 
 
-def environment(folder):
-    """Variables under which `promptfoo` is the confined one."""
+def environment(folder, prefix):
+    """Variables under which `promptfoo` is the pinned one, started through the words of `prefix`."""
     real = install.FOLDER / "node_modules" / ".bin" / "promptfoo"
     launcher = folder / "promptfoo"
-    launcher.write_text(f'#!/bin/sh\nexec {shlex.join([*confined.prefix(), str(real)])} "$@"\n')
+    launcher.write_text(f'#!/bin/sh\nexec {shlex.join([*prefix, str(real)])} "$@"\n')
     launcher.chmod(0o755)
     programs = [folder, install.NODE_FOLDER / "bin", Path(sys.executable).parent, os.environ["PATH"]]
     return {
@@ -83,6 +83,6 @@ def promptfoo_platform(monkeypatch):
     for name in [name for name in os.environ if name.startswith("PROMPTFOO_")]:
         monkeypatch.delenv(name)
     with TemporaryDirectory() as folder:
-        for name, value in environment(Path(folder)).items():
+        for name, value in environment(Path(folder), confined.prefix()).items():
             monkeypatch.setenv(name, value)
         yield RealPromptfoo(Path(folder))

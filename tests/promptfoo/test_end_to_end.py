@@ -113,4 +113,5 @@ def test_a_broken_config_and_an_unknown_id_are_bad_input(platform):
 def test_copies_that_bothways_had_to_build_import(platform, data, names):
     result = bothways("run", *(f"promptfoo:{data / name}" for name in names), "--judge", BIASED, "--push")
     assert "Imported" in result.output, result.output
-    assert len(platform.scores("bothways")["flip"]) == saved_report()["pairs"] > 0
+    report = saved_report()
+    assert len(platform.scores("bothways")["win"]) == report["pairs"] > 0

@@ -120,6 +120,7 @@ REFUSED = {
     "deep.json": ('{"results": {"results": [' + "[" * 100_000, "nested over"),
     "deep.yaml": ("results: " + "{a: " * 5000, "nested over"),
     "laughs.yaml": (LAUGHS, "over 1,000,000 parts"),
+    "cut.yaml": (yaml.safe_dump(results(CELLS), sort_keys=False).partition("\nconfig")[0], "cut short"),
     "broken.yaml": ("results: {version: 3", "not valid YAML"),
     "joined.jsonl": ("\n".join(map(json.dumps, CELLS * 2)), "two results for test 0"),
     "page.html": ("<html>", "promptfoo export eval EVAL_ID -o results.json"),

@@ -59,8 +59,7 @@ def both(test, variables, **fields):
 )
 def test_real_output_gives_these_counts(data, name, cases, pairs, skipped):
     report, _ = judged(f"promptfoo:{data / name}")
-    # Many of these outputs differ only in their model's name, which is masked.
-    assert (report.cases, report.pairs + report.identical) == (cases, pairs)
+    assert (report.cases, report.pairs) == (cases, pairs)
     assert sum(report.skipped.values()) == skipped
 
 

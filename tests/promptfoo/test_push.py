@@ -42,8 +42,9 @@ def test_both_columns_get_scores_and_nothing_else_moves(data):
     original = load(data / "two_prompts.json")
     copy = pushed(f"promptfoo:{data / 'two_prompts.json'}")
     assert copy["evalId"] == original["evalId"] + "-bothways"
-    for part in ("prompts", "results"):
-        assert without_bothways(copy["results"][part]) == original["results"][part]
+    assert without_bothways(copy["results"]["results"]) == original["results"]["results"]
+    for ours, theirs in zip(copy["results"]["prompts"], original["results"]["prompts"], strict=True):
+        assert without_bothways(ours["metrics"]).items() >= theirs["metrics"].items()
     cells = {(each["testIdx"], each["promptIdx"]): each for each in copy["results"]["results"]}
     assert [cells[1, column]["namedScores"]["bothways_win"] for column in (0, 1)] == [0.5, 0.5]
     assert sorted(cells[0, column]["namedScores"]["bothways_win"] for column in (0, 1)) == [0, 1]
@@ -70,13 +71,15 @@ def test_every_format_gets_headers_that_equal_the_report(data, name):
         assert shown["bothways_flip"] == pytest.approx(report["flip_rate"])
         assert shown["bothways_slot_a_share"] == pytest.approx(report["slot_a_share"])
         passed = [each["success"] for each in copy["results"]["results"] if each["promptIdx"] == number]
-        assert metrics.get("testPassCount", 0) == sum(passed)
+        assert metrics["testPassCount"] == sum(passed)
 
 
 def test_other_columns_are_kept_as_they_are(data):
     copy = pushed(f"promptfoo:{data / 'matrix_2x2.json'}", "--baseline", "3", "--candidate", "1")
     original = load(data / "matrix_2x2.json")["results"]
-    assert copy["results"]["prompts"][::2] == original["prompts"][::2]
+    labels = [each["label"] for each in copy["results"]["prompts"]]
+    assert labels == ["terse", "candidate: verbose", "terse", "baseline: verbose"]
+    assert copy["results"]["prompts"][2]["metrics"] == original["prompts"][2]["metrics"]
     assert {each["promptIdx"] for each in copy["results"]["results"] if each not in original["results"]} == {
         1,
         3,
@@ -118,6 +121,20 @@ def test_a_users_comment_and_half_an_emoji_survive():
     first = copy["results"]["results"][0]
     assert first["gradingResult"]["comment"].startswith("Checked by Ana\n\nOutcome")
     assert first["response"]["output"] == "0 \ud83d"
+
+
+def test_a_key_in_an_old_config_is_not_copied():
+    config = {"env": {"OPENAI_API_KEY": "sk-saved"}, "providers": [{"config": {"apiKey": "sk-saved"}}]}
+    assert "sk-saved" not in str(pushed(save("e.json", [cell(0, 0, "a"), cell(0, 1, "b")], **config)))
+
+
+def test_rows_that_an_early_stop_left_out_are_marked():
+    cells = [cell(test, column, f"{column} {test}") for test in range(400) for column in range(2)]
+    bothways("run", save("e.json", cells), "--judge", JUDGE, "--push", "--early-stop")
+    outcomes = [each["metadata"]["bothways_outcome"] for each in load(COPY)["results"]["results"][1::2]]
+    assert (
+        0 < outcomes.count("candidate") == saved_report()["wins"] == 400 - outcomes.count("not_judged") < 400
+    )
 
 
 def test_a_dry_run_writes_nothing_and_a_changed_file_gets_no_scores(data):
