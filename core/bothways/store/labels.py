@@ -1,26 +1,42 @@
 """Labels from review. They belong to a pair's texts, and so carry over to later runs."""
 
 import sqlite3
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Literal, TypeAlias
 
 from bothways.terms import Label
+
+# Why a person was shown the pair: its case was drawn at random, or the judge could not settle it.
+Origin: TypeAlias = Literal["sample", "inconsistent"]
 
 
 @dataclass(frozen=True)
 class Labels:
     _db: sqlite3.Connection
 
-    def save(self, labels: Mapping[str, Label], origin: str) -> None:
-        """Labels by `Pair.key`. A new label replaces the earlier one."""
+    def save(self, labels: Mapping[str, Label], origin: Origin) -> None:
+        """Labels by `Pair.key`. A new label replaces the earlier one, and a sampled pair stays sampled."""
         now = datetime.now(UTC).isoformat()
         with self._db:
             self._db.executemany(
-                "INSERT OR REPLACE INTO labels VALUES (?, ?, ?, ?)",
+                "INSERT INTO labels VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET label = excluded.label,"
+                " origin = iif(origin = 'sample', origin, excluded.origin), created = excluded.created",
                 ((key, label, origin, now) for key, label in labels.items()),
             )
 
-    def origins(self) -> dict[str, str]:
+    def remove(self, keys: Iterable[str]) -> None:
+        with self._db:
+            self._db.executemany("DELETE FROM labels WHERE key = ?", zip(keys))
+
+    def add_to_sample(self, keys: Iterable[str]) -> None:
+        """Those of the pairs that have a label keep it."""
+        with self._db:
+            self._db.executemany(
+                "UPDATE labels SET origin = 'sample' WHERE key = ? AND origin != 'sample'", zip(keys)
+            )
+
+    def origins(self) -> dict[str, Origin]:
         """Where each labelled pair's label came from, by `Pair.key`."""
         return dict(self._db.execute("SELECT key, origin FROM labels").fetchall())
