@@ -44,9 +44,11 @@ class BothWays:
         self.__name__ = self._judge.settings.score_prefix
 
     async def eval_async(
-        self, output: Any, expected: Any = None, *, input: Any = None, metadata: Any = None, **_: Any
+        self, output: Any, expected: Any = None, *, input: Any = None, metadata: Any = None, **rest: Any
     ) -> list[sdk.Score]:
-        candidate = _as_logged(input=input, output=output, expected=expected, metadata=metadata)
+        # Direct calls of autoevals' Battle pass the task as `instructions`.
+        task = rest.get("instructions") if input is None else input
+        candidate = _as_logged(input=task, output=output, expected=expected, metadata=metadata)
         baseline = self._baseline.counterpart(candidate)
         if problem := candidate.problem or baseline.problem:
             return self._scores(None, None, {"outcome": None, "comment": f"Not judged: {problem}."})

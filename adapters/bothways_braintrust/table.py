@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias
-from urllib.parse import urlencode
+from urllib.parse import quote
 
 import orjson
 from pydantic import BaseModel
@@ -67,8 +68,11 @@ class Table:
             self.account.request(_Inserted, "POST", path, {"events": list(map(orjson.Fragment, batch))})
 
     def row_url(self, row_id: str) -> str:
-        place = {"object_type": self.address.kind, "object_id": self.address.id, "id": row_id}
-        return f"{self.account.link('object')}?{urlencode(place)}"
+        return f"{self._object_url}&id={quote(row_id, safe='')}"
+
+    @cached_property
+    def _object_url(self) -> str:
+        return f"{self.account.link('object')}?object_type={self.address.kind}&object_id={self.address.id}"
 
     def _pages(self, columns: Iterable[str], where: btql.Node | None) -> Iterator[Span]:
         query = btql.query(self.address.kind, self.address.id, ["id", "_xact_id", *columns], where)

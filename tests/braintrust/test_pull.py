@@ -238,15 +238,12 @@ def test_a_trajectory_has_the_tasks_tool_calls_and_none_of_a_scorers(platform):
 
         return task
 
-    def scorer(output):
-        with braintrust.start_span("grade", type="tool", state=platform.state) as span:
-            span.log(input="scorer's own call", output="fine")
-        return 1
-
     for name, city in (("old", "Oslo"), ("new", "Bergen")):
-        platform.evaluate(name, [{"input": "Coat?"}], agent(city), scores=[scorer])
+        platform.evaluate(name, [{"input": "Coat?"}], agent(city))
     sources, seen = [platform.source("old"), platform.source("new")], []
-    assert any(span["input"] == "scorer's own call" for span in platform.spans("new"))
+    score = next(span for span in platform.spans("new") if span["scores"])
+    under_score = {"root_span_id": score["root_span_id"], "span_id": "s", "span_parents": [score["span_id"]]}
+    platform.insert("new", under_score | {"span_attributes": {"type": "tool"}, "input": "scorer's own call"})
     assert bothways.compare(*sources, judge=watching(seen), controls=False).identical == 1
     bothways.compare(*sources, judge=watching(seen), controls=False, trajectory=True)
     text = next(a for _, a, _, _ in seen if "Bergen" in a)

@@ -35,7 +35,7 @@ def test_it_judges_against_expected_and_the_report_makes_no_further_call(platfor
 
 def test_it_shows_both_orders_with_no_reference_and_allows_a_tie():
     seen = []
-    scores = BothWays(watching(seen), name="tone")(input="Q", output="new", expected="old")
+    scores = BothWays(watching(seen), name="tone")(instructions="Q", output="new", expected="old")
     assert sorted(seen) == [("Q", "new", "old", None), ("Q", "old", "new", None)]
     assert {score.name: score.score for score in scores} == {
         "bothways_tone_win": 0.5,
