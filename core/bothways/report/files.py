@@ -1,21 +1,33 @@
 """The files of a report."""
 
+import os
+from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from bothways.atomic import replacing
 from bothways.errors import InputError, ServiceError
+from bothways.report.html import report_page
+from bothways.report.junit import junit
+from bothways.report.markdown import markdown
+from bothways.report.model import Report
 from bothways.report.rows import write_rows, written_by_a_run
 from bothways.report.view import RunView
 
 REPORT = "bias_report.json"
 SHARDS = "shard-*-of-*.db"
-_PAIRS = "pairs.jsonl"
-_HTML = "report.html"
+PAIRS = "pairs.jsonl"
+HTML = "report.html"
 _MARKDOWN = "report.md"
 _JUNIT = "report.junit.xml"
 _CSV = "report.csv"
-_FILES = (REPORT, _JUNIT, _MARKDOWN, _HTML, _CSV, _PAIRS, SHARDS)
+_WITH_DECISION = (REPORT, _JUNIT, _MARKDOWN, HTML)
+_FILES = (*_WITH_DECISION, _CSV, PAIRS)
+# Reading stops here, so that a large file of another kind is refused quickly.
+_MAX_REPORT_BYTES = 256 * 2**20
 
 
 def candidate_folder(out: Path, number: int) -> Path:
@@ -31,7 +43,7 @@ def clear_reports(out: Path, keep: Iterable[str | Path] = ()) -> None:
     try:
         folders = [out, *out.glob("candidate-[0-9]*/")]
         found = [path for folder in folders for name in _FILES for path in folder.glob(name)]
-        foreign = [path for path in found if path.name == _PAIRS and not written_by_a_run(path)]
+        foreign = [path for path in found if path.name == PAIRS and not written_by_a_run(path)]
         for path in found:
             if path not in foreign and path.resolve() not in kept:
                 path.unlink(missing_ok=True)
@@ -48,6 +60,57 @@ def clear_reports(out: Path, keep: Iterable[str | Path] = ()) -> None:
 
 def write_reports(view: RunView, out: Path, formats: Collection[str]) -> None:
     """`bias_report.json` comes last: where it exists, the others belong to it."""
-    write_rows(view, out / _PAIRS, out / _CSV if "csv" in formats else None)
-    with replacing(out / REPORT) as file:
-        file.write(view.report.model_dump_json(indent=2).encode() + b"\n")
+    report = view.report
+    try:
+        write_rows(view, out / PAIRS, out / _CSV if "csv" in formats else None)
+        write_text(out / HTML, report_page(view))
+        if "markdown" in formats:
+            write_text(out / _MARKDOWN, [markdown(report)])
+        if "junit" in formats:
+            write_text(out / _JUNIT, [junit(report)])
+        write_text(out / REPORT, [report.model_dump_json(indent=2), "\n"])
+        _add_to_step_summary(report)
+    except BaseException:
+        # The run is incomplete, so no file may show its decision.
+        for name in _WITH_DECISION:
+            with suppress(OSError):
+                (out / name).unlink()
+        raise
+
+
+def read_reports(place: Path) -> list[Report]:
+    """A report file, or every `bias_report.json` at or below a folder."""
+    paths = sorted(place.rglob(REPORT)) if place.is_dir() else [place]
+    if not paths:
+        raise InputError(f"{place} holds no {REPORT}. Give the --out folder of a finished run.")
+    return [_read(path) for path in paths]
+
+
+def _read(path: Path) -> Report:
+    try:
+        with path.open("rb") as file:
+            content = file.read(_MAX_REPORT_BYTES)
+        return Report.model_validate_json(content.removeprefix(BOM_UTF8))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
+        raise InputError(f"{path} is no report ({cause}). Give a {REPORT} that this version wrote.") from None
+
+
+def write_text(path: Path, pieces: Iterable[str]) -> None:
+    with replacing(path) as file:
+        file.writelines(piece.encode() for piece in pieces)
+
+
+def _add_to_step_summary(report: Report) -> None:
+    if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    try:
+        with Path(path).open("ab") as file:
+            file.write(f"\n{markdown(report)}".encode())
+    except OSError as error:
+        raise ServiceError(
+            f"Cannot add to {path}: {error.strerror}. Fix that, or unset GITHUB_STEP_SUMMARY."
+        ) from None

@@ -55,8 +55,8 @@ class Summary:
     @property
     def limits(self) -> str | None:
         return {
-            "none": "These limits are placeholders until you run: bothways calibrate",
-            "stale": "The calibration is stale, so these limits are placeholders. Run: bothways calibrate",
+            "none": "These limits are placeholders until you run 'bothways calibrate'.",
+            "stale": "These limits are placeholders until you run 'bothways calibrate' again.",
             "current": None,
         }[self.report.calibration]
 
@@ -70,7 +70,7 @@ class Summary:
         ]
         apart = {"unresolved": report.unresolved, "excluded": report.excluded}
         counts += [f"{number:,} {name}" for name, number in apart.items() if number]
-        return f"The candidate has {', '.join(counts)}."
+        return f"Candidate: {', '.join(counts)}."
 
     @property
     def win_rate(self) -> str:
@@ -126,7 +126,7 @@ class Summary:
     @property
     def remarks(self) -> list[str]:
         """What changes how the figures are to be read."""
-        return [*self._on_rules(), *self._on_pairs(), *self._on_replies(), *self.report.notes]
+        return [*self._on_rules(), *self._on_pairs(), *self.report.notes]
 
     def _trusted(self) -> str:
         gate, results = self.report.gate, {check.result for check in self.judge_checks}
@@ -167,10 +167,5 @@ class Summary:
         if report.masked:
             yield f"Masked {count(report.masked, 'model or provider name')} in the outputs."
 
-    def _on_replies(self) -> Iterator[str]:
-        report = self.report
-        if len(served := report.judge.served_models) > 1:
-            models = some([f"{model} ({verdicts:,})" for model, verdicts in served.items()])
-            yield f"The verdicts came from {len(served)} served models: {models}."
         if report.invalid_reply:
-            yield f'One invalid reply: "{excerpt(report.invalid_reply, 130)}"'
+            yield f'One invalid reply: "{excerpt(report.invalid_reply, 120)}"'

@@ -1,0 +1,58 @@
+"""Why a report did not pass, for a test's failure message."""
+
+from collections.abc import Iterator
+from heapq import nsmallest
+from pathlib import Path
+
+import orjson
+
+from bothways.judges.parse import reasons
+from bothways.printable import printable
+from bothways.report.files import HTML, PAIRS
+from bothways.report.model import Report
+from bothways.report.rows import Row
+from bothways.report.summary import RESULTS, Summary
+from bothways.report.wording import excerpt
+from bothways.terms import FLIPS, ORDERS
+
+_MOST_PAIRS = 3
+_AGAINST_JUDGE = (*FLIPS, "invalid", "unstable")
+_AGAINST_CANDIDATE = ("baseline", "unanswered", *_AGAINST_JUDGE)
+
+
+def failure_message(report: Report, folder: Path | None) -> str:
+    """The worst pairs are read from the report's files in `folder`."""
+    summary = Summary(report)
+    checks = [check for check in report.gate.checks if check.result in ("fail", "undecided")]
+    lines = [
+        summary.decision,
+        *(f"  {RESULTS[check.result]} {check.name}: {check.detail}" for check in checks),
+        *(summary.sample, summary.tally, summary.win_rate, *summary.remarks, summary.next_step),
+    ]
+    if folder:
+        for row in _worst(folder / PAIRS, against_judge=report.gate.decision == "judge_unreliable"):
+            lines += _described(row)
+        lines += ["", f"Report: {folder / HTML}"]
+    return printable("\n".join(line.rstrip() for line in lines))
+
+
+def _worst(pairs: Path, *, against_judge: bool) -> list[Row]:
+    kinds = _AGAINST_JUDGE if against_judge else _AGAINST_CANDIDATE
+    with pairs.open("rb") as file:
+        rows = (row for row in map(orjson.loads, file) if _kind(row) in kinds)
+        return nsmallest(_MOST_PAIRS, rows, key=lambda row: kinds.index(_kind(row)))
+
+
+def _kind(row: Row) -> str:
+    return "unanswered" if row.get("unanswered") else str(row.get("outcome"))
+
+
+def _described(row: Row) -> Iterator[str]:
+    yield ""
+    yield f"Pair {excerpt(row['id'])}: {_kind(row)} {row['url'] or ''}"
+    yield f"  Task: {excerpt(row['input'])}"
+    if "outcome" in row:
+        yield from (f"  {side.title()}: {excerpt(row[side])}" for side in ("baseline", "candidate"))
+        for order in ORDERS:
+            why = excerpt(reasons(row[f"raw_{order}"]))
+            yield f"  {order.replace('_', ' ').capitalize()}: {row[f'verdict_{order}']}. {why}"
