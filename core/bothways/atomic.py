@@ -1,12 +1,16 @@
 """Writes a file whole or not at all."""
 
+import glob
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
 from bothways.errors import ServiceError
+
+_ABANDONED_SECONDS = 600
 
 
 @contextmanager
@@ -15,6 +19,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     draft = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(path)
         try:
             with draft.open("wb") as file:
                 yield file
@@ -25,3 +30,11 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         raise ServiceError(
             f"Cannot write {path}: {error.strerror}. Fix that and run the command again."
         ) from None
+
+
+def _remove_abandoned(path: Path) -> None:
+    """Drafts that killed processes left behind."""
+    for draft in path.parent.glob(f".{glob.escape(path.name)}.*.part"):
+        with suppress(FileNotFoundError):
+            if time.time() - draft.stat().st_mtime > _ABANDONED_SECONDS:
+                draft.unlink()

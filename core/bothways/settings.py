@@ -8,11 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat, ValidationError
+from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
+from bothways import plugins
 from bothways.errors import InputError, nearest
 from bothways.gate.rules import Rules
+from bothways.limits import MAX_PAIRS
 
 FILE = Path("bothways.toml")
 _PREFIX = "BOTHWAYS_"
@@ -44,6 +46,7 @@ class Settings(Rules):
     since: Moment | None = Field(None, description="Start of the time window for traces and logs (UTC).")
     until: Moment | None = Field(None, description="End of that window (UTC).")
     trajectory: bool = Field(False, description="Judge an agent's whole transcript with its tool calls.")
+    max_pairs: int = Field(MAX_PAIRS, ge=1, le=MAX_PAIRS, description="Refuse a source with more pairs.")
     mask: list[str] = Field([], description="More model or provider names to hide from the judge.")
     platforms: dict[str, dict[str, Any]] = Field({}, description="Each adapter's own settings, by its name.")
 
@@ -65,7 +68,7 @@ class Settings(Rules):
     swap_sample: int | None = Field(None, ge=50, description="Judge both orders on only this many cases.")
     seed: int = Field(0, description="Seeds every random order and sample.")
 
-    calibration: Path = Field(
+    calibration: Path | None = Field(
         Path("bothways.calibration.json"),
         description="Gate limits from `calibrate`, used if the file exists.",
     )
@@ -76,6 +79,14 @@ class Settings(Rules):
     out: Path = Field(Path("out"), description="The folder for reports.")
     home: Path = Field(Path(".bothways"), description="The folder for the store.")
     progress: bool = Field(True, description="Show a progress bar on a terminal.")
+
+    @field_validator("platforms")
+    @classmethod
+    def _installed(cls, tables: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+        for name in tables:
+            if name not in (known := plugins.installed(plugins.ADAPTERS).names):
+                raise ValueError(f"{name!r} is no adapter. Nearest: {nearest(name, known)}")
+        return tables
 
     @property
     def rules(self) -> Rules:
@@ -101,12 +112,12 @@ class _Environment(Settings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True)
 
 
-def out_folder(arguments: Mapping[str, Any]) -> Path:
-    """The `out` setting, even where another setting is wrong."""
+def out_folder(arguments: Mapping[str, Any]) -> Path | None:
+    """The `out` setting if it is set, even where another setting is wrong."""
     named = arguments.get("out") or os.environ.get(f"{_PREFIX}OUT")
     with suppress(InputError):
         named = named or _from_file().get("out")
-    return Path(str(named or Settings.model_fields["out"].default))
+    return Path(str(named)) if named else None
 
 
 def configured_rules() -> dict[str, Any]:
@@ -147,7 +158,11 @@ def _from_file() -> dict[str, Any]:
         raise InputError(
             f"{FILE}: {error}. Save it as TOML in UTF-8; `bothways init` writes a sample."
         ) from None
-    return {key.lower().replace("-", "_"): value for key, value in values.items()}
+    names = [key.lower().replace("-", "_") for key in values]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f"{FILE}: {name} is set twice, in two spellings. Keep one.")
+    return dict(zip(names, values.values(), strict=True))
 
 
 def _from_environment() -> dict[str, Any]:

@@ -3,8 +3,7 @@
 import asyncio
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import CancelledError, Future
-from os import PathLike
-from pathlib import Path
+from os import PathLike, fspath
 from typing import Any, TypeAlias
 
 from bothways.blocking import run_blocking
@@ -15,7 +14,7 @@ from bothways.report.model import Report
 from bothways.runs.comparison import Comparison, JudgeChoice, Wait
 from bothways.runs.push import push as push_scores
 from bothways.runs.sources import Source
-from bothways.settings import Settings, load_settings
+from bothways.settings import Settings, load_settings, out_folder
 from bothways.store.database import open_store
 from bothways.store.records import Result
 from bothways.tables.pairs import rows_from_dicts
@@ -89,12 +88,10 @@ def _reports(
     arguments: dict[str, Any],
     wait: Wait,
 ) -> list[Report]:
-    if arguments.get("out") is not None:
-        clear_reports(Path(arguments["out"]))
-    settings = load_settings(**arguments, judge=judge if isinstance(judge, str) else None)
-    out = settings.out if "out" in settings.model_fields_set else None
+    out = out_folder(arguments)
     if out:
-        clear_reports(out)
+        clear_reports(out, keep=[fspath(source) for source in sources if isinstance(source, str | PathLike)])
+    settings = load_settings(**arguments, judge=judge if isinstance(judge, str) else None)
     with open_store(settings.home) as store:
         comparison = Comparison(
             store=store,

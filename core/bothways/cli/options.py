@@ -1,5 +1,6 @@
 """Options that several commands share. None means not given, so that the settings apply."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -47,12 +48,12 @@ def arguments(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
     return given | {name: value for name, value in flags.items() if value is not None and value != []}
 
 
-def settings_for_new_report(given: dict[str, Any]) -> "Settings":
+def settings_for_new_report(given: dict[str, Any], sources: Iterable[str] = ()) -> "Settings":
     """Removes the older reports first, so that even a misspelt setting cannot leave a passing one."""
     from bothways.report.files import clear_reports
-    from bothways.settings import load_settings, out_folder
+    from bothways.settings import Settings, load_settings, out_folder
 
-    clear_reports(out_folder(given))
+    clear_reports(out_folder(given) or Settings().out, keep=sources)
     return load_settings(**given)
 
 

@@ -92,7 +92,7 @@ def run(
         key: value for key, value in flags.items() if key in Settings.model_fields and key != "candidate"
     }
     given = options.arguments(assignments, **flags)
-    settings = load_settings(**given) if dry_run else options.settings_for_new_report(given)
+    settings = load_settings(**given) if dry_run else options.settings_for_new_report(given, sources)
     settings = settings.model_copy(
         update={"columns": settings.columns | options.assigned("--column", column)}
     )

@@ -3,7 +3,7 @@
 Each gate check asks whether a sum over all cases is above a limit, which `TotalExceeds` tests. A wrong stop
 has a chance of 5% at most:
 - If the full run finds the judge unreliable, a `pass` or `fail` needs that very check cleared, at 5%.
-- Otherwise the possible errors are a false `judge_unreliable` (3.5%), `pass` (0.75%) and `fail` (0.75%).
+- Otherwise the possible errors are a false `judge_unreliable` (4%), `pass` (0.5%) and `fail` (0.5%).
 `inconclusive` is never settled early.
 """
 
@@ -25,8 +25,8 @@ Case: TypeAlias = Sequence[JudgedPair]
 Values: TypeAlias = Callable[[Case], Iterable[float | None]]
 
 _CLEARED = 1 / 0.05
-_UNRELIABLE = 1 / 0.035
-_RELEASE = 1 / 0.0075
+_UNRELIABLE = 1 / 0.04
+_RELEASE = 1 / 0.005
 # Shares of the evidence against the judge, by how often each check is the one that fails.
 _FLIPS, _SLOT_HIGH, _SLOT_LOW, _INVALID = 0.65, 0.15, 0.1, 0.1
 # The release bounds assume that at least this share of pairs is counted, which is tested too.

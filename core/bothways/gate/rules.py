@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from bothways.terms import Policy, Release
 
@@ -10,7 +10,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Rules(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     policy: Policy = Field("tie", description="How flipped and unstable pairs count.")
     release: Release = Field("not-worse", description="What the candidate must show to pass.")
@@ -27,6 +27,11 @@ class Rules(BaseModel):
     check_length_controlled: bool = Field(
         False, description="Hold the length-controlled win rate to the release line too."
     )
+
+    @field_validator("policy", "release", mode="before")
+    @classmethod
+    def _as_typed(cls, value: object) -> object:
+        return "-".join(value.lower().replace("_", " ").split()) if isinstance(value, str) else value
 
     @model_validator(mode="after")
     def _slot_limits_in_order(self) -> Self:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bothways.pairs.pair import Skipped
 from bothways.terms import Label, Verdict
 
 
@@ -89,7 +90,8 @@ class Row:
 class Rows:
     """A source of ready pairs, read as a stream."""
 
-    rows: Iterable[Row]
+    # A `Skipped` is an output that an earlier run listed as making no pair.
+    rows: Iterable[Row | Skipped]
     baseline_name: str = "baseline"
     candidate_name: str = "candidate"
     model_names: tuple[str, ...] = ()

@@ -18,14 +18,12 @@ class Pair:
     reference: str | None = None
     baseline: str
     candidate: str
+    # Before masking: outputs that differ in a name alone still go to the judge.
+    identical: bool = False
     masked: int = 0
     baseline_ref: Any = None
     candidate_ref: Any = None
     url: str | None = None
-
-    @property
-    def identical(self) -> bool:
-        return self.baseline == self.candidate
 
 
 @dataclass(slots=True, kw_only=True)

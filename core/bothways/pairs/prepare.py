@@ -29,6 +29,10 @@ class Rendered:
     def usable(self) -> bool:
         return self.problem is None
 
+    @property
+    def name(self) -> str:
+        return storable(self.output.id or self.place)
+
     def part(self, name: str, value: Any) -> str:
         try:
             return render(value)
@@ -43,7 +47,7 @@ class Rendered:
         return Skipped(
             reason=f"{self.side}_{self.problem}" if self.problem else reason,
             side=self.side,
-            id=self.output.id,
+            id=self.name,
             case=self.case,
             task=self.task[:_EXCERPT_CHARACTERS],
             unanswered=unanswered and self.usable,
@@ -58,7 +62,7 @@ def rendered(output: Output, side: Side, place: str, like: Rendered | None = Non
     result = Rendered(output, side, place, problem=problem)
     result.task = like.task if like else result.part("input", output.input)
     result.text = "" if problem else result.part(f"{side} output", output.value)
-    result.case = like.case if like else output.case or case_of(result.task)
+    result.case = like.case if like else storable(output.case or "") or case_of(result.task)
     return result
 
 
@@ -93,7 +97,7 @@ class PairMaker:
         candidate_text, candidate_masked = self.blinder.mask(candidate.text, shared)
         return Pair(
             key=digest(task, reference, baseline_text, candidate_text),
-            id=storable(candidate.output.id),
+            id=candidate.name,
             case=candidate.case,
             category=lookup(candidate.output, self.category_by) or lookup(baseline.output, self.category_by),
             label=label or _label(baseline.output.human_score, candidate.output.human_score),
@@ -101,6 +105,7 @@ class PairMaker:
             reference=reference or None,
             baseline=baseline_text,
             candidate=candidate_text,
+            identical=baseline.text == candidate.text,
             masked=baseline_masked + candidate_masked,
             baseline_ref=baseline.output.ref,
             candidate_ref=candidate.output.ref,

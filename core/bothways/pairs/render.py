@@ -1,7 +1,9 @@
 """Any input or output as the text that the judge reads, with layout made alike."""
 
 import json
+import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from hashlib import sha256
 from typing import Any
@@ -9,7 +11,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from bothways.limits import MAX_NESTING, MAX_TEXT_CHARACTERS
-from bothways.pairs.transcript import transcript
+from bothways.pairs.transcript import MediaError, transcript
 
 
 class UnfitError(ValueError):
@@ -20,7 +22,10 @@ def render(value: Any) -> str:
     try:
         text = _render(value)
     except RecursionError:
-        raise UnfitError(f"is nested over {MAX_NESTING} levels deep") from None
+        if not isinstance(value, str):
+            raise UnfitError(f"is nested over {MAX_NESTING} levels deep") from None
+        # A model that got stuck on brackets wrote text, and the judge should see it.
+        text = _tidy(value)
     if len(text) > MAX_TEXT_CHARACTERS:
         raise UnfitError(f"has {len(text):,} characters, over the limit of {MAX_TEXT_CHARACTERS:,}")
     return text
@@ -30,8 +35,10 @@ def case_of(task: str) -> str:
     """The case key of a rendered input. `{"question": "Why?"}` and `Why?` are one case on any platform."""
     data = as_data(task)
     if isinstance(data, dict) and len(data) == 1:
-        task = render(*data.values())
-    return digest(task)[:16]
+        with suppress(UnfitError, MediaError):
+            task = render(*data.values())
+    # macOS saves accents decomposed.
+    return digest(unicodedata.normalize("NFC", task))[:16]
 
 
 def digest(*texts: str) -> str:
@@ -42,10 +49,8 @@ def digest(*texts: str) -> str:
 def as_data(value: Any) -> Any:
     """The object or list that a JSON text spells; any other value as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        try:
+        with suppress(ValueError, ArithmeticError, RecursionError):
             return json.loads(value, object_pairs_hook=_without_loss, parse_float=_exact_float)
-        except ValueError:
-            pass
     return value
 
 
@@ -69,12 +74,13 @@ def _render(value: Any) -> str:
     if not isinstance(value, str):
         value = _plain(value)
     if isinstance(value, str):
-        text = value.replace("\r\n", "\n").replace("\r", "\n").strip()
-    elif (conversation := transcript(value, _render)) is not None:
-        text = conversation
-    else:
-        text = json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False)
-    return storable(text)
+        return _tidy(value)
+    text = transcript(value, _render)
+    return storable(json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False) if text is None else text)
+
+
+def _tidy(text: str) -> str:
+    return storable(text.replace("\r\n", "\n").replace("\r", "\n").strip())
 
 
 def storable(text: str) -> str:

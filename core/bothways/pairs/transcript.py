@@ -5,8 +5,26 @@ from typing import Any
 
 Render = Callable[[Any], str]
 
-_ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "developer": "system", "function": "tool"}
+_ROLES = {
+    **dict.fromkeys(("system", "developer"), "system"),
+    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("assistant", "ai", "model"), "assistant"),
+    **dict.fromkeys(("tool", "function"), "tool"),
+}
 _CALLS = ("function", "function_call", "tool_use", "tool_call")
+_CALL_KEYS = {
+    "type",
+    "id",
+    "call_id",
+    "index",
+    "status",
+    "caller",
+    "function",
+    "name",
+    "arguments",
+    "input",
+    "args",
+}
 _RESULTS = ("tool_result", "function_call_output")
 _TEXTS = ("text", "input_text", "output_text")
 # Providers spell their reasoning in ways that would name them, and users never see it.
@@ -45,7 +63,7 @@ def transcript(value: Any, render: Render) -> str | None:
 def _is_message(item: Any) -> bool:
     return (
         isinstance(item, dict)
-        and isinstance(item.get("role"), str)
+        and str(item.get("role")).lower() in _ROLES
         and any(key in item for key in _BODY)
         and all(key in _MESSAGE_KEYS for key, value in item.items() if value)
     )
@@ -58,7 +76,7 @@ def _is_block(item: Any) -> bool:
     if kind in _TEXTS:
         return "text" in item and item.keys() <= {"type", "text", "annotations", "citations", "logprobs"}
     if kind in _CALLS:
-        return _call_of(item) is not None
+        return item.keys() <= _CALL_KEYS and _call_of(item) is not None
     if kind in _RESULTS:
         return "tool_use_id" in item or "call_id" in item
     return kind in _PRIVATE and ("signature" in item or ("summary" in item and "id" in item))
@@ -76,7 +94,9 @@ def _call_of(item: dict[str, Any]) -> tuple[str, Any] | None:
 def _turns(item: dict[str, Any], render: Render) -> list[tuple[str, str]]:
     if not _is_message(item):
         return _block("assistant", item, render)
-    role = _ROLES.get(item["role"].lower(), item["role"].lower())
+    role = _ROLES[item["role"].lower()]
+    if role != "tool" and item.get("name"):
+        role = f"{role}: {item['name']}"
     blocks: list[Any] = []
     for key in _BODY:
         body = item.get(key)

@@ -9,14 +9,13 @@ import orjson
 
 from bothways.errors import InputError
 from bothways.judges.base import Reply
-from bothways.limits import MAX_PAIRS
 from bothways.pairs.blinding import Blinder
 from bothways.pairs.outputs import Recorded, Row, Rows
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import Key, by_case, by_named_key, by_platform_key, pair_row, pair_variants
-from bothways.pairs.prepare import PairMaker, rendered
+from bothways.pairs.prepare import PairMaker, Rendered, rendered
 from bothways.pairs.render import digest
-from bothways.runs.sources import Matchup, Pulled
+from bothways.runs.sources import Chosen, Matchup, Pulled
 from bothways.settings import Settings
 from bothways.store.database import Store
 from bothways.store.records import Run, StoredVariant
@@ -54,10 +53,6 @@ class Stored:
         self.pairs += 1
         self.masked += pair.masked
         self._sum += int(digest(pair.case, pair.key), 16)
-        if self.pairs > MAX_PAIRS:
-            raise InputError(
-                f"{self.candidate.source} has over {MAX_PAIRS:,} pairs, the most in a run. Take a sample."
-            )
 
 
 def pull(matchup: Matchup | Pulled, store: Store, run: Run, settings: Settings, *, recorded: bool) -> Stored:
@@ -72,6 +67,11 @@ def pull(matchup: Matchup | Pulled, store: Store, run: Run, settings: Settings, 
     reasons: Counter[str] = Counter()
     for chunk in _chunks(items):
         _save(chunk, stored, store, run)
+        if stored.pairs > settings.max_pairs:
+            raise InputError(
+                f"{stored.candidate.source} has over {settings.max_pairs:,} pairs, the most in a run (`max_pairs`). "
+                "Compare a sample of the cases."
+            )
         reasons.update(item.made.reason for item in chunk if isinstance(item.made, Skipped))
     if not stored.pairs:
         raise InputError(_nothing_to_judge(stored.candidate.source, reasons))
@@ -100,7 +100,9 @@ def _from_rows(pulled: Pulled, settings: Settings, *, recorded: bool) -> tuple[S
     return Stored(baseline, candidate, recorded_by=rows.recorded_by), items
 
 
-def _row_items(row: Row, maker: PairMaker, *, recorded: bool) -> list[Item]:
+def _row_items(row: Row | Skipped, maker: PairMaker, *, recorded: bool) -> list[Item]:
+    if isinstance(row, Skipped):
+        return [Item(row)]
     candidate = rendered(row.candidate, "candidate", row.place)
     baseline = rendered(row.baseline, "baseline", row.place, like=candidate)
     verdicts = (
@@ -140,12 +142,16 @@ def _refuse_shared_rows(matchup: Matchup) -> None:
     baseline, candidate = matchup.baseline, matchup.candidate
     if baseline.pulled.platform != candidate.pulled.platform:
         return
-    urls = {(item.output.url, orjson.dumps(item.output.ref)) for item in baseline.outputs if item.output.url}
+    taken = {_address(baseline, item) for item in baseline.outputs if item.output.ref is not None}
     for item in candidate.outputs:
-        if item.output.ref is not None and (item.output.url, orjson.dumps(item.output.ref)) in urls:
+        if item.output.ref is not None and _address(candidate, item) in taken:
             raise InputError(
                 f"{item.place} belongs to the baseline as well. Narrow the sources so that no row is in both."
             )
+
+
+def _address(chosen: Chosen, item: Rendered) -> bytes:
+    return orjson.dumps([item.output.url or chosen.variant.ref, item.output.ref])
 
 
 def _chunks(items: Iterator[Item]) -> Iterator[list[Item]]:

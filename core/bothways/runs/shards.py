@@ -31,7 +31,7 @@ def export_shard(store: Store, run: Run, out: Path) -> Path:
         draft = Path(folder, path.name)
         with open_file(draft) as target:
             copy = target.runs.start()
-            _copy_pairs(store, run, target, copy)
+            copy_pairs(store, run, target, copy)
             _copy_verdicts(
                 store, run, target, copy, {pair.position: pair.position for pair in store.pairs.judged(run)}
             )
@@ -49,7 +49,7 @@ def merge_shards(places: Sequence[Path], store: Store, run: Run) -> None:
         runs = {path: part.runs.find() for path, part in stores.items()}
         run.plan, results = _agreed(runs)
         first = next(iter(stores))
-        _copy_pairs(stores[first], runs[first], store, run)
+        copy_pairs(stores[first], runs[first], store, run)
         positions = _by_content(store, run)
         for path, part in stores.items():
             # Each machine pulled for itself, and may have got the rows in another order.
@@ -101,7 +101,7 @@ def _by_content(store: Store, run: Run) -> list[int]:
     ]
 
 
-def _copy_pairs(source: Store, run: Run, target: Store, copy: Run) -> None:
+def copy_pairs(source: Store, run: Run, target: Store, copy: Run) -> None:
     pairs = ((pair.position, source.pairs.get(run, pair.position)) for pair in source.pairs.judged(run))
     while chunk := list(islice(pairs, _CHUNK)):
         target.pairs.add(copy, chunk)

@@ -47,7 +47,10 @@ class Chosen:
 
     @property
     def identity(self) -> tuple[str, str]:
-        return self.pulled.platform, self.variant.identity or f"{self.pulled.source}#{id(self.variant)}"
+        variant, pulled = self.variant, self.pulled
+        if pulled.platform == _IN_MEMORY:
+            return pulled.platform, variant.identity or str(id(variant))
+        return pulled.platform, variant.identity or f"{pulled.source}#{variant.name}{variant.aliases}"
 
     def stored(self) -> StoredVariant:
         variant, pulled = self.variant, self.pulled
@@ -139,11 +142,6 @@ def _across(sources: Sequence[Source], settings: Settings, names: list[str]) -> 
         wanted = list(zip(sources[1:], names * len(sources), strict=False))
     else:
         raise InputError(f"{len(sources) - 1} candidate sources need one --candidate in all, or one each.")
-    for source in sources[1:]:
-        if source == sources[0] and not (settings.baseline and all(names)):
-            raise InputError(
-                f"{redact(str(source))} is given as both the baseline and the candidate. Name two variants."
-            )
     base = _only(sources[0], settings, settings.baseline, "baseline")
     return [
         Matchup(base, _only(source, _choosing(settings, name), name, "candidate")) for source, name in wanted

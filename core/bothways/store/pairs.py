@@ -39,7 +39,7 @@ class Pairs:
     def get(self, run: Run, position: int) -> Pair:
         row = self._db.execute(
             "SELECT key, id, case_key, category, label, task, reference, baseline, candidate, masked,"
-            " baseline_ref, candidate_ref, url FROM pairs JOIN texts USING (key) WHERE run = ? AND position = ?",
+            " baseline_ref, candidate_ref, url, identical FROM pairs JOIN texts USING (key) WHERE run = ? AND position = ?",
             (run.number, position),
         ).fetchone()
         return Pair(
@@ -56,6 +56,7 @@ class Pairs:
             baseline_ref=_unpacked(row[10]),
             candidate_ref=_unpacked(row[11]),
             url=row[12],
+            identical=bool(row[13]),
         )
 
     def judged(self, run: Run) -> list[JudgedPair]:

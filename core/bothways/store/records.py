@@ -28,6 +28,10 @@ class Plan(BaseModel):
     rules: Rules
     # The rules that bothways.toml and the variables set, to tell later edits from a flag that overrode them.
     configured: dict[str, Any] = {}
+    # The limits that the user set, and a calibration file named by argument. No calibration outranks them.
+    given: dict[str, Any] = {}
+    # Whether the fingerprint captures the judge.
+    cacheable: bool = True
     # The calibration file's content, if there was one.
     calibration: dict[str, Any] | None = None
     pairs_digest: str

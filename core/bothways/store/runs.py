@@ -65,7 +65,13 @@ class Runs:
             raise InputError(
                 f"{name!r} {problem}. Nearest: {nearest(name, found or ids)}. `bothways runs` lists them."
             )
-        return _run(self._db.execute(f"{_SELECT} WHERE id = ?", found).fetchone())
+        run = _run(self._db.execute(f"{_SELECT} WHERE id = ?", found).fetchone())
+        if name == LATEST and run.plan and run.plan.candidates > 1:
+            # The last candidate's pass must not stand for the others.
+            raise InputError(
+                "The last command compared several candidates. Name one run; `bothways runs` lists them."
+            )
+        return run
 
 
 def _run(row: tuple[Any, ...]) -> Run:

@@ -84,6 +84,15 @@ class Verdicts:
         query = f"SELECT count(*) {_OF_RUN} AND repeat = 0 AND v.verdict IN ('A', 'B')"
         return int(self._db.execute(query, (run.number,)).fetchone()[0])
 
+    def shared(self, run: Run, other: Run) -> set[int]:
+        """Positions of the pairs of `run` that hold a verdict which `other` showed too."""
+        rows = self._db.execute(
+            "SELECT position FROM presentations WHERE run = ?"
+            " AND verdict IN (SELECT verdict FROM presentations WHERE run = ?)",
+            (run.number, other.number),
+        )
+        return {position for (position,) in rows}
+
     def too_long(self, run: Run) -> set[int]:
         """Positions of the pairs that did not fit the judge's context."""
         rows = self._db.execute(f"SELECT position {_OF_RUN} AND finish_reason = ?", (run.number, TOO_LONG))

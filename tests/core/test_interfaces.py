@@ -1,0 +1,264 @@
+"""The commands, the Python functions, and the settings behind both."""
+
+import asyncio
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+import bothways
+from bothways.api import PairJudge, compare_candidates
+from bothways.settings import load_settings
+from tests.support import command
+from tests.support.command import saved_report
+from tests.support.judge_server import judge_server
+from tests.support.pairs import figures_of, rows, scripted, write_rows
+
+PASSING = rows(candidate=45, baseline=10, flip_first=5)
+
+
+def run(*arguments, made=PASSING):
+    return command.bothways("run", write_rows(made), "--judge", "recorded", *arguments)
+
+
+def test_promptfoo_output_through_an_openai_judge(shared):
+    source = f"promptfoo:{shared}/platforms/promptfoo/data/two_providers.json"
+    with judge_server() as server:
+        result = command.bothways("run", source, "--judge", "openai:any")
+    assert (result.exit_code, saved_report()["pairs"], saved_report()["gate"]["decision"]) == (
+        1,
+        3,
+        "too_few",
+    )
+    assert "is the baseline" in " ".join(saved_report()["notes"])
+    assert server.shown
+    assert "model-b" not in str(server.requests)
+
+
+def test_report_gate_and_runs_read_the_stored_run():
+    assert run().exit_code == 0
+    first = saved_report()
+    assert run(made=rows(baseline=60)).exit_code == 1
+    assert command.bothways("gate").exit_code == 1
+    assert command.bothways("gate", first["run"][-6:]).exit_code == 0
+    assert command.bothways("report", first["run"], "--out", "again").exit_code == 0
+    assert saved_report("again") == first
+    assert [line.split()[1] for line in command.bothways("runs").output.splitlines()] == [
+        "decision",
+        "fail",
+        "pass",
+    ]
+    assert command.bothways("gate", "nope").exit_code == 2
+
+
+def test_other_rules_after_judging_are_declared():
+    run()
+    command.bothways("report", "--policy", "unresolved")
+    assert saved_report()["changed_after_judging"] == ["policy: tie -> unresolved"]
+    assert saved_report()["unresolved"] == 5
+    run("--margin", 0.2)
+    assert saved_report()["changed_after_judging"] == ["margin: 0.05 -> 0.2"]
+
+
+def test_a_later_gate_keeps_the_runs_flags_and_takes_later_edits():
+    Path("bothways.toml").write_text('release = "none"')
+    assert run("--release", "better", made=rows(baseline=60)).exit_code == 1
+    assert command.bothways("gate").exit_code == 1
+    Path("bothways.toml").write_text("min_cases = 100")
+    assert "too_few" in command.bothways("gate").output
+
+
+@pytest.mark.parametrize(
+    "failure", [["--policy", "typo"], ["--judge", "openai:down", "--retries", 0], ["--push"]]
+)
+def test_a_failed_run_leaves_no_passing_report(failure):
+    assert run().exit_code == 0
+    assert run(*failure).exit_code in (2, 3)
+    assert not list(Path("out").iterdir())
+
+
+def test_gate_after_a_failed_run_does_not_fall_back_on_an_older_pass():
+    run()
+    assert command.bothways("run", "missing.csv", "--judge", "recorded").exit_code == 2
+    assert command.bothways("gate").exit_code == 3
+
+
+def test_a_runs_own_pairs_file_gives_its_figures_again():
+    run(made=[*PASSING, {"input": "q", "baseline": "a", "candidate": None}])
+    first = saved_report()
+    command.bothways("run", "out/pairs.jsonl", "--judge", "recorded")
+    assert figures_of(saved_report()) == figures_of(first)
+
+
+def test_a_row_without_its_verdicts_is_a_loss_to_the_gate():
+    run(made=[*PASSING, {"input": "q", "baseline": "a", "candidate": "b", "verdict_baseline_first": "A"}])
+    assert (saved_report()["skipped"], saved_report()["unanswered"]) == ({"no_verdict": 2}, 1)
+
+
+def test_there_is_no_default_judge():
+    result = command.bothways("run", write_rows(PASSING))
+    assert result.exit_code == 2
+    assert "--judge" in result.output
+
+
+def test_flags_outrank_variables_which_outrank_the_file(monkeypatch):
+    Path("bothways.toml").write_text("seed = 1\nretries = 1\nconcurrency = 1")
+    monkeypatch.setenv("BOTHWAYS_SEED", "2")
+    monkeypatch.setenv("BOTHWAYS_RETRIES", "2")
+    settings = load_settings(seed=3)
+    assert (settings.seed, settings.retries, settings.concurrency) == (3, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('polcy = "tie"', ["bothways.toml", "'polcy'", "'policy'"]),
+        ("max_flip_rate = 15", ["bothways.toml", "max_flip_rate = 15"]),
+        ("max_flip_rate = nan", ["bothways.toml", "max_flip_rate"]),
+        ("policy = tie", ["bothways.toml", "line 1"]),
+        ("max-flip-rate = 0.1\nmax_flip_rate = 0.2", ["bothways.toml", "twice"]),
+        ("[platforms.promptfo]\nexecutable = 'x'", ["bothways.toml", "'promptfoo'"]),
+    ],
+)
+def test_a_wrong_settings_file_is_explained(text, words):
+    Path("bothways.toml").write_text(text)
+    result = run()
+    assert result.exit_code == 2
+    assert all(word in result.output for word in words)
+
+
+def test_a_misspelt_variable_is_an_error(monkeypatch):
+    monkeypatch.setenv("BOTHWAYS_POLCY", "tie")
+    assert "BOTHWAYS_POLICY" in run().output
+
+
+def test_a_settings_file_as_windows_saves_it():
+    Path("bothways.toml").write_bytes(b'\xef\xbb\xbfMax-Flip-Rate = 0.2\r\npolicy = "Consistent_Only "\r\n')
+    assert (load_settings().max_flip_rate, load_settings().policy) == (0.2, "consistent-only")
+
+
+def test_init_writes_settings_that_load_and_overwrites_none():
+    assert command.bothways("init", "--judge", "recorded").exit_code == 0
+    assert command.bothways("run", write_rows(PASSING)).exit_code == 0
+    assert command.bothways("init").exit_code == 2
+    path = Path("bothways.toml")
+    path.write_text(
+        "\n".join(line.removeprefix("# ") for line in path.read_text().splitlines() if " = " in line)
+    )
+    assert load_settings().max_cost == 5
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, bothways.cli; print({'pydantic', 'numpy', 'aiohttp', 'rich'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_compare_writes_reports_only_when_asked():
+    report = bothways.compare(PASSING, judge=scripted)
+    assert not Path("out").exists()
+    report.raise_unless_passed()
+    assert (
+        bothways.compare(PASSING, judge=scripted, out="there").pairs == saved_report("there")["pairs"] == 60
+    )
+    with pytest.raises(AssertionError, match="too_few"):
+        bothways.compare(PASSING[:5], judge=scripted).raise_unless_passed()
+
+
+def test_both_functions_work_inside_a_running_loop():
+    loops = set()
+
+    async def judge(task, a, b):
+        loops.add(asyncio.get_running_loop())
+        return scripted(task, a, b)
+
+    async def notebook_cell():
+        awaited = await bothways.acompare(PASSING, judge=judge)
+        assert loops == {asyncio.get_running_loop()}
+        return (
+            awaited,
+            bothways.compare(PASSING, judge=judge, cache=False),
+            bothways.compare(PASSING, judge=scripted),
+        )
+
+    assert [report.wins for report in asyncio.run(notebook_cell())] == [45, 45, 45]
+
+
+def test_a_cancelled_acompare_stops_calling():
+    started = []
+
+    async def judge(task, a, b):
+        started.append(task)
+        await asyncio.Event().wait()
+
+    async def cancel():
+        task = asyncio.create_task(bothways.acompare(PASSING, judge=judge, concurrency=2))
+        while len(started) < 2:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+    asyncio.run(cancel())
+    assert len(started) == 2
+
+
+def test_pairs_judged_one_at_a_time_from_threads_are_not_paid_again():
+    with judge_server(scripted) as server:
+        judge, scores = PairJudge("openai:any"), []
+        threads = [
+            threading.Thread(
+                target=lambda r=row: scores.append(
+                    judge.judge_sync(r["input"], r["baseline"], r["candidate"])
+                )
+            )
+            for row in PASSING
+        ]
+        [thread.start() for thread in threads]
+        [thread.join() for thread in threads]
+        assert judge.judge_sync("q", "a", None).win is None
+        judge.close()
+        report = bothways.compare(PASSING, judge="openai:any")
+    assert (report.judge_calls, len(server.requests)) == (0, 120)
+    assert sum(score.win for score in scores) / 60 == report.win_rate
+
+
+def variants_file():
+    """`even` wins and loses in turn: enough for one candidate to pass, and not for one of three."""
+    answers = {
+        "base": lambda n: "xx",
+        "even": lambda n: "xxx" if n % 2 else "x",
+        "good": lambda n: "xxx",
+        "bad": lambda n: "x",
+    }
+    return write_rows(
+        [
+            {"input": f"q{n}", "variant": name, "output": f(n)}
+            for name, f in answers.items()
+            for n in range(440)
+        ]
+    )
+
+
+def test_several_candidates_share_the_chance_of_a_false_pass():
+    def longer(task, a, b):
+        return "A" if len(a) > len(b) else "B"
+
+    source = variants_file()
+    assert bothways.compare(source, judge=longer, baseline="base", candidate="even").passed
+    reports = compare_candidates(source, judge=longer, baseline="base", candidates=["even", "good", "bad"])
+    assert [report.gate.decision for report in reports] == ["inconclusive", "pass", "fail"]
+
+
+def test_several_candidates_in_one_command_get_a_folder_each():
+    with judge_server():
+        choice = ("--baseline", "base", "--candidate", "bad", "--candidate", "good")
+        assert command.bothways("run", variants_file(), "--judge", "openai:any", *choice).exit_code == 1
+    assert [saved_report(f"out/candidate-{n}")["gate"]["decision"] for n in (1, 2)] == ["fail", "pass"]
+    assert command.bothways("gate").exit_code == 2
+
+
+def test_an_open_choice_of_variants_lists_them():
+    result = command.bothways("run", variants_file(), "--judge", "openai:any")
+    assert result.exit_code == 2
+    assert all(name in result.output for name in ("base", "even", "good", "bad", "--baseline"))

@@ -1,0 +1,75 @@
+"""Pairs and judges for tests."""
+
+import json
+from pathlib import Path
+
+from bothways.resolve.outcomes import JudgedPair
+
+VERDICTS_OF = {
+    "candidate": ("B", "A"),
+    "baseline": ("A", "B"),
+    "tie": ("TIE", "TIE"),
+    "flip_first": ("A", "A"),
+    "flip_second": ("B", "B"),
+    "unstable": ("TIE", "B"),
+    "invalid": ("INVALID", "A"),
+}
+
+
+def judged(case, outcome):
+    if outcome == "identical":
+        return JudgedPair(case=str(case), identical=True)
+    first, second = VERDICTS_OF[outcome]
+    return JudgedPair(case=str(case), baseline_first=first, candidate_first=second)
+
+
+def outcomes(**counts):
+    return [outcome for outcome, count in counts.items() for _ in range(count)]
+
+
+def rows(**counts):
+    """Rows of a file of pairs with these outcomes, both as recorded and under `scripted`."""
+    made = []
+    for number, outcome in enumerate(outcomes(**counts)):
+        row = {"id": f"r{number}", "input": f"Question {number} ({outcome})", "baseline": f"old {number}"}
+        if outcome == "identical":
+            made.append(row | {"candidate": row["baseline"]})
+        else:
+            first, second = VERDICTS_OF[outcome]
+            made.append(
+                row
+                | {
+                    "candidate": f"new {number}",
+                    "verdict_baseline_first": first,
+                    "verdict_candidate_first": second,
+                }
+            )
+    return made
+
+
+def scripted(task, a, b):
+    """Gives the outcome that the task of `rows` names."""
+    verdict = VERDICTS_OF[task.partition("(")[2].rstrip(")")][a.startswith("new")]
+    return "I cannot say." if verdict == "INVALID" else verdict
+
+
+def write_rows(rows, name="pairs.jsonl"):
+    Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows), encoding="utf-8")
+    return name
+
+
+def figures_of(report):
+    """What must not depend on how or where a run was made."""
+    data = report if isinstance(report, dict) else report.model_dump(mode="json")
+    how = (
+        "run",
+        "created",
+        "baseline",
+        "candidate",
+        "judge",
+        "judge_fingerprint",
+        "judge_calls",
+        "usage",
+        "notes",
+    )
+    return {key: value for key, value in data.items() if key not in how}
