@@ -1,0 +1,150 @@
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from bothways.cli import options
+from bothways.cli.drift import judge_lines, pair_lines, shift_line, write_json
+from bothways.cli.guard import say
+from bothways.errors import GateError, InputError
+
+if TYPE_CHECKING:
+    from bothways.report.view import RunView
+    from bothways.runs.calibrating import Revision
+    from bothways.settings import Settings
+
+_RUN_NAME = re.compile(r"latest|[0-9a-f-]+")
+_HELD_OUT = "held_out.json"
+_LISTED = 10
+
+
+def calibrate(
+    sources: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[RUN | SOURCE...]", help="A stored run (latest), or labelled pairs as `run` takes them."
+        ),
+    ] = None,
+    judge: Annotated[str | None, Option(help="The judge for a SOURCE, as in `run`.")] = None,
+    against: Annotated[
+        str | None,
+        Option(
+            metavar="EARLIER_RUN", help="Only check a revised judge against this run, on the held-out cases."
+        ),
+    ] = None,
+    baseline: Annotated[str | None, Option(metavar="NAME", help="Which variant is the baseline.")] = None,
+    candidate: Annotated[str | None, Option(metavar="NAME", help="Which is the candidate.")] = None,
+    rubric: Annotated[str | None, Option(help="What makes an output better.")] = None,
+    rubric_file: Annotated[Path | None, Option(help="A file that holds the rubric.")] = None,
+    template: Annotated[Path | None, Option(help="A Jinja file that replaces the whole prompt.")] = None,
+    column: Annotated[
+        list[str] | None, Option(metavar="OURS=YOURS", help="Map a file's column. Repeatable.")
+    ] = None,
+    label_score: Annotated[
+        str | None, Option(metavar="NAME", help="The platform score that people gave.")
+    ] = None,
+    cache: Annotated[bool | None, Option(help="Reuse stored verdicts, or judge afresh.")] = None,
+    calibration: Annotated[Path | None, Option(help="The file to write (bothways.calibration.json).")] = None,
+    out: options.Out = None,
+    assignments: options.Assignments = None,
+) -> None:
+    """Measure the judge on labelled pairs and write gate limits for it. Exits 1 if the judge is refused."""
+    flags = dict(locals())
+    from bothways.runs.calibrating import judged
+    from bothways.runs.comparison import Comparison
+    from bothways.runs.drift import whole_run
+    from bothways.settings import Settings, load_settings
+    from bothways.store.database import open_store
+
+    flags = {key: value for key, value in flags.items() if key in Settings.model_fields}
+    settings = load_settings(**options.arguments(assignments, **flags))
+    settings = settings.model_copy(
+        update={"columns": settings.columns | options.assigned("--column", column)}
+    )
+    stored = _run_name(sources or ["latest"])
+    if stored and any(
+        (judge, rubric, rubric_file, template, baseline, candidate, column, label_score, cache is False)
+    ):
+        raise InputError(
+            "A stored run keeps its own pairs, judge and prompt. To choose others, give a SOURCE."
+        )
+    if against:
+        (settings.out / _HELD_OUT).unlink(missing_ok=True)
+    with open_store(settings.home) as store:
+        earlier = whole_run(store, against) if against else None
+        comparison = Comparison(store=store, settings=settings, sources=sources or ())
+        view = whole_run(store, stored) if stored else judged(comparison, earlier)
+        if earlier:
+            _check_revision(earlier, view, settings.out / _HELD_OUT)
+        else:
+            _calibrate(view, settings)
+
+
+def _run_name(names: list[str]) -> str | None:
+    is_run = len(names) == 1 and _RUN_NAME.fullmatch(names[0]) and not Path(names[0]).is_file()
+    return names[0] if is_run else None
+
+
+def _calibrate(view: "RunView", settings: "Settings") -> None:
+    from bothways.gate.length import bias_finding
+    from bothways.runs.calibrating import calibration_from
+    from bothways.runs.rules import given_settings
+
+    report = view.report
+    say(f"Run {report.run}, judged by {report.judge.name} ({report.judge_fingerprint}).")
+    for line in [*report.notes, *_to_tune_on(view)]:
+        say(line)
+    if report.verbosity and (bias := report.verbosity.bias) and bias.favours:
+        say(bias_finding(bias))
+    made = calibration_from(view)
+    assert settings.calibration
+    write_json(made, settings.calibration)
+    say("\n".join(made.derivation))
+    if outranking := sorted(given_settings(settings).keys() & dict(made.limits)):
+        say(f"Your settings outrank these limits: {', '.join(outranking)}.")
+    say(f"Wrote {settings.calibration}. Commit it beside your tests.")
+
+
+def _to_tune_on(view: "RunView") -> Iterator[str]:
+    from bothways.measure.held_out import is_held_out
+    from bothways.terms import INCONSISTENT
+
+    ids = [pair.id for pair in view.pairs if pair.outcome in INCONSISTENT and not is_held_out(pair.case)]
+    if ids:
+        more = f" and {len(ids) - _LISTED:,} more" if len(ids) > _LISTED else ""
+        yield f"Inconsistent pairs that are not held out, to revise the rubric from: {', '.join(ids[:_LISTED])}{more}."
+
+
+def _check_revision(earlier: "RunView", view: "RunView", path: Path) -> None:
+    from bothways.runs.calibrating import revision
+
+    found = revision(earlier, view)
+    write_json(found, path)
+    say("\n".join([*_revision_lines(found), f"Wrote {path}."]))
+    if found.objections:
+        raise Exit(GateError.exit_status)
+
+
+def _revision_lines(found: "Revision") -> Iterator[str]:
+    from bothways.gate.revision import direction
+
+    yield from judge_lines(found)
+    yield f"Held out: {found.pairs:,} pairs, from {found.cases:,} cases."
+    yield shift_line("flips", found.flip_rate, direction(found.flip_rate))
+    yield shift_line("inconsistent", found.inconsistent_rate, direction(found.inconsistent_rate))
+    if wins := found.clear_wins_found:
+        by_labels = found.clear_wins_from == "labels"
+        yield shift_line(
+            "clear wins found", wins, direction(wins) if by_labels else "of the earlier run's winners"
+        )
+    yield f"{len(found.inconsistent):,} held-out pairs are inconsistent now."
+    yield from pair_lines(found.inconsistent)
+    for name, left in list(found.categories.items())[:_LISTED]:
+        low, high = left.rate_interval
+        yield f"  Category {name}: {left.inconsistent:,} of {left.pairs:,}, {left.rate:.1%} ({low:.1%} to {high:.1%})"
+    if found.objections:
+        yield f"Do not keep this revision. {' '.join(found.objections)}"
+    else:
+        yield f"The revision does no harm. Calibrate it: bothways calibrate {found.after}"
