@@ -11,7 +11,7 @@ from bothways.resolve.outcomes import JudgedPair, winner
 from bothways.swap.presentations import present
 from bothways.terms import ORDERS, Label, Order
 
-Answer: TypeAlias = Literal["A", "B", "TIE"]
+Answer: TypeAlias = Literal["TIE", "A", "B"]
 ANSWERS: tuple[Answer, ...] = get_args(Answer)
 
 
@@ -20,11 +20,14 @@ class Item:
     id: str
     # Any one of its pairs, for the texts.
     pair: JudgedPair
+    # The two outputs read the same, so that either slot could be either variant.
+    alike: bool
     # By `Pair.key`. There are two if trials gave the same two outputs the other way round.
     orders: dict[str, Order] = field(default_factory=dict)
     answer: Answer | None = None
 
     def labels(self, answer: Answer) -> dict[str, Label]:
+        answer = "TIE" if self.alike else answer
         return {key: label for key, order in self.orders.items() if (label := winner(answer, order))}
 
 
@@ -43,11 +46,11 @@ def items_of(view: RunView, pairs: Iterable[JudgedPair], kind: str) -> list[Item
     items: dict[str, Item] = {}
     known: dict[str, Label | None] = {}
     for pair in pairs:
-        texts = view.texts(pair)
-        if texts.identical:
+        if pair.identical:
             continue
+        texts = view.texts(pair)
         shown, order = blind(texts)
-        item = items.setdefault(shown, Item(f"{kind}-{shown[:20]}", pair))
+        item = items.setdefault(shown, Item(f"{kind}-{shown[:20]}", pair, texts.baseline == texts.candidate))
         item.orders[pair.key], known[pair.key] = order, pair.review_label
         item.answer = next((each for each in ANSWERS if item.labels(each).items() <= known.items()), None)
     return list(items.values())
