@@ -94,7 +94,7 @@ def _labelling(view: RunView) -> Labelling:
 
 
 def _require_traceable(plan: Plan) -> None:
-    if not getattr(plan, "cacheable", plan.judge.provider != "python" or plan.judge.prompt):
+    if not plan.cacheable:
         raise InputError(
             f"The judge {plan.judge.name} cannot be calibrated: its fingerprint does not capture what decides its "
             "verdicts, so a change would go unseen. Name a Python judge as python:FILE:FUNCTION."

@@ -12,7 +12,7 @@ from bothways.runs.assess import assess
 from bothways.runs.comparison import Comparison, publish
 from bothways.runs.rules import later_plan
 from bothways.runs.scope import finished
-from bothways.runs.shards import _copy_pairs as copy_pairs
+from bothways.runs.shards import copy_pairs
 from bothways.settings import Settings
 from bothways.store.database import Store
 

@@ -1,6 +1,5 @@
 """The rules that a run is judged under, and those that a later report applies."""
 
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ValidationError
@@ -41,10 +40,9 @@ def later_plan(plan: Plan, **arguments: Any) -> Plan:
     """
     edited = {name: value for name, value in configured_rules().items() if plan.configured.get(name) != value}
     arguments = {name: value for name, value in arguments.items() if value is not None}
-    saved = getattr(plan, "given", plan.rules.model_dump(include=_LIMITS))
-    given = saved | edited | arguments
+    given = plan.given | edited | arguments
     settings = load_settings(**(plan.rules.model_dump(exclude=_LIMITS) | given))
-    moved = "calibration" in saved and "calibration" not in arguments
+    moved = "calibration" in plan.given and "calibration" not in arguments
     calibration = _read(settings, may_be_absent=moved) or calibration_of(plan)
     rules = _calibrated(settings.rules, given, calibration, plan.judge)
     return plan.model_copy(update={"rules": rules, "calibration": _content(calibration)})
@@ -84,7 +82,7 @@ def _content(calibration: Calibration | None) -> dict[str, Any] | None:
 
 
 def _read(settings: Settings, *, may_be_absent: bool = False) -> Calibration | None:
-    path: Path | None = settings.calibration
+    path = settings.calibration
     if path is None:
         return None
     try:
