@@ -89,3 +89,22 @@ def test_two_files_pair_by_id_under_mapped_names():
     twice = bothways("run", "old.csv", "./old.csv", *options)
     assert twice.exit_code == 2
     assert "chosen twice" in twice.output
+
+
+@pytest.mark.parametrize("name", ["pairs.jsonl", "report.csv"])
+def test_a_reports_rows_give_its_figures_again(name):
+    rows = [
+        PAIR | VERDICTS,
+        PAIR | {"input": "r", "candidate": None},
+        PAIR | {"input": "s", "baseline": None},
+    ]
+    first = audit(save("f.jsonl", rows), "--set", 'formats=["csv"]')
+    Path("out", name).rename(name)
+    again = audit(name)
+    assert figures(again) == figures(first)
+    assert (again["skipped"], again["unanswered"]) == (first["skipped"], 1)
+    exchanged = bothways(
+        "run", name, "--judge", "recorded", "--baseline", "candidate", "--candidate", "baseline"
+    )
+    assert exchanged.exit_code == 2
+    assert "cannot change sides" in exchanged.output

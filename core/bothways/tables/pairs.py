@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from bothways.errors import InputError
 from bothways.pairs.outputs import Output, Recorded, Row, Rows
-from bothways.tables.cells import name_in, parse_label, parse_verdict
+from bothways.pairs.pair import Skipped
+from bothways.tables.cells import keyword, name_in, parse_label, parse_verdict
 from bothways.tables.columns import Columns, answer, missing_column
 from bothways.tables.records import ColumnsError, Record, column_name, listed, record_from_dict
 from bothways.terms import Label
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 __all__ = ["parse_label", "rows_from_dicts", "rows_from_records"]
 
+# How the reports list an output that made no pair.
+_SKIP_COLUMNS = {"skipped", "side", "unanswered"}
 _MIRRORED: dict[Label | None, Label] = {"baseline": "candidate", "candidate": "baseline", "tie": "tie"}
 
 
@@ -49,7 +52,9 @@ class _PairReader:
         self._mirrored = self.sides[0] == own[1] or self.sides[1] == own[0]
         self._about_others = set(own) <= first.values.keys() and set(own) != set(self.sides)
 
-    def row(self, record: Record) -> Row:
+    def row(self, record: Record) -> Row | Skipped:
+        if record.values.keys() >= _SKIP_COLUMNS and name_in(record.values["skipped"]):
+            return self._skipped(record)
         label, verdicts = self._judgements(record)
         shared = self.columns.shared_fields(record, self.sides)
         baseline = self.columns.require(record, "baseline", self.sides[0])
@@ -64,6 +69,23 @@ class _PairReader:
             label=label,
             baseline_first=verdicts[0],
             candidate_first=verdicts[1],
+        )
+
+    def _skipped(self, record: Record) -> Skipped:
+        if self.sides != self.columns.own_sides:
+            raise InputError(
+                f"{record.place}: a skipped output cannot change sides, so losses could go uncounted. "
+                "Leave out --baseline and --candidate, or run on the original sources."
+            )
+        cell = {name: name_in(value) for name, value in record.values.items()}
+        return Skipped(
+            reason=cell["skipped"],
+            side="baseline" if keyword(cell["side"]) == "baseline" else "candidate",
+            id=cell.get("id", ""),
+            case=cell.get("case", ""),
+            task=cell.get("input", ""),
+            # Any unknown spelling counts as a loss.
+            unanswered=keyword(cell["unanswered"]) not in ("false", "0", ""),
         )
 
     def _judgements(self, record: Record) -> tuple[Label | None, tuple[Recorded | None, Recorded | None]]:
