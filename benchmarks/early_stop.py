@@ -53,7 +53,9 @@ def saving(path, *, clustered):
     differed = sum(stop.gate.decision != full.gate.decision for stop in stops)
     ratio = full.judge_calls / calls
     print(
-        f"| {path.stem} | {full.cases} | {full.gate.decision} | {full.judge_calls} | {calls:.0f} | {ratio:.1f}x | {differed} |"
+        f"| {path.stem} | {full.cases} | {full.gate.decision} | {full.judge_calls} | {calls:.0f} | {ratio:.1f}x |",
+        differed,
+        "|",
     )
     return full.gate.decision == "judge_unreliable", ratio
 

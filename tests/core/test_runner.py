@@ -99,8 +99,9 @@ def test_a_retry_waits_as_long_as_it_is_told(server):
 
 
 @pytest.mark.parametrize("wrong", [{"key": "another"}, {"models": ["another"]}])
-def test_a_bad_key_or_model_stops_the_run_at_once(wrong):
-    with judge_server(**wrong) as server, pytest.raises(bothways.InputError):
+def test_a_bad_key_or_model_stops_the_run_at_once(server, wrong):
+    vars(server).update(wrong)
+    with pytest.raises(bothways.InputError):
         compare(rows(candidate=500))
     assert len(server.requests) <= 32
 

@@ -60,7 +60,9 @@ def test_a_judge_that_fails_a_third_of_requests(server, kind):
     figures, calls = prepared(server, candidate=45, baseline=5, flip_first=2)
     server.faults.inject(kind)
     disturbed = bothways(*RUN, "--concurrency", 64, "--retries", 1, "--timeout", 2 if kind == "hang" else 60)
-    assert (disturbed.exit_code, Path("out/bias_report.json").exists()) == (3, False)
+    # A 429 is tried again for as long as other calls get through.
+    assert disturbed.exit_code in ((0, 3) if kind == "429" else (3,))
+    assert Path("out/bias_report.json").exists() == (disturbed.exit_code == 0)
     assert "Traceback" not in disturbed.output
     server.faults.heal()
     assert bothways(*RUN).exit_code == 0
@@ -141,7 +143,7 @@ def test_two_processes_on_one_new_store(server):
         outputs = one.communicate()[0], two.communicate()[0]
     assert (one.returncode, two.returncode) == (0, 0), outputs
     assert figures_of(saved_report("one")) == figures_of(saved_report("two")) == figures
-    assert calls <= len(server.requests) <= 2 * calls
+    assert len(server.requests) == calls
 
 
 def test_a_damaged_store_is_named_and_left_alone():

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bothways.cli import gate, init, merge, push, report, run, runs
+from bothways.cli import calibrate, compare, drift, gate, init, merge, push, report, review, run, runs
 from bothways.cli.guard import guarded
 
 app = typer.Typer(
@@ -23,6 +23,10 @@ COMMANDS: list[Callable[..., None]] = [
     report.report,
     gate.gate,
     push.push,
+    review.review,
+    calibrate.calibrate,
+    drift.drift,
+    compare.compare,
     merge.merge,
     runs.runs,
     init.init,

@@ -17,6 +17,7 @@ NEXT_STEPS: dict[Decision, str] = {
 }
 # A check under this name stops a pass even where the judge does not matter.
 CALIBRATION = "calibration"
+RECALIBRATE = "Run `bothways calibrate` for this judge."
 
 
 def decide(
@@ -39,9 +40,10 @@ def decide(
     if failed := _with("fail", judge):
         return _gate("judge_unreliable", failed, [sample, *judge], winner)
     if doubts := _with("undecided", judge):
-        missing = ceil(cases * (rules.min_picks / figures.picks - 1)) if figures.picks else 0
-        gate = _gate("inconclusive", doubts, [sample, *judge], winner, missing if missing > 0 else None)
-        if not gate.more_cases:
+        gate = _gate("inconclusive", doubts, [sample, *judge], winner, _cases_for_picks(doubts[0], cases))
+        if doubts[0].name == CALIBRATION:
+            gate.next_step = RECALIBRATE
+        elif not gate.more_cases:
             gate.next_step = "Settle that doubt about the judge, then run again."
         return gate
 
@@ -59,6 +61,12 @@ def decide(
             "Set a release rule to gate on who won.",
         )
     return gate
+
+
+def _cases_for_picks(doubt: Check, cases: int) -> int | None:
+    if doubt.name == "picks" and doubt.value and isinstance(doubt.limit, float):
+        return ceil(cases * (doubt.limit / doubt.value - 1))
+    return None
 
 
 def _with(result: str, checks: Sequence[Check]) -> list[Check]:

@@ -13,7 +13,7 @@ from math import inf, sqrt
 from typing import TypeAlias
 
 from bothways.gate.checks import Gate
-from bothways.gate.decision import NEXT_STEPS
+from bothways.gate.decision import CALIBRATION, NEXT_STEPS
 from bothways.gate.release import ReleaseTest
 from bothways.measure.betting import TotalExceeds
 from bothways.measure.figures import slot_a_picks
@@ -161,7 +161,9 @@ def stopped_gate(on_sample: Gate, settled: Decision | None, judged: int, cases: 
     decision = settled or "inconclusive"
     checks = []
     for check in on_sample.checks:
-        if check.about == "sample":
+        if check.name == CALIBRATION:
+            pass
+        elif check.about == "sample":
             check = check.model_copy(
                 update={
                     "value": cases,

@@ -14,7 +14,7 @@ from bothways.report.view import RunView
 from bothways.runs.assess import assess, early_stop_test
 from bothways.runs.pull import Stored, pull
 from bothways.runs.push import refuse_unpushable
-from bothways.runs.rules import first_rules
+from bothways.runs.rules import check_calibration_file, first_rules, given_settings, planned_rules
 from bothways.runs.scope import scope_of
 from bothways.runs.sources import Source, matchups
 from bothways.settings import Settings, configured_rules
@@ -43,6 +43,7 @@ class Comparison:
     def prepare(self, first: Run) -> tuple[Judge | None, list[Run]]:
         """Pull every candidate's pairs and save its plan. The judge is None for recorded verdicts."""
         self._refuse_conflicts()
+        check_calibration_file(self.settings)
         choice = self.judge if self.judge is not None else self.settings.judge
         recorded, _, named = choice.partition(":") if isinstance(choice, str) else ("", "", "")
         judge = None if recorded.strip().lower() == _RECORDED else load_judge(choice, self.settings)
@@ -54,9 +55,7 @@ class Comparison:
             stored = pull(matchup, self.store, run, self.settings, recorded=judge is None)
             if self.push:
                 refuse_unpushable(stored.candidate)
-            run.plan = self._plan(
-                stored, judge.identity if judge else _recorded_by(named, stored), len(found)
-            )
+            run.plan = self._plan(stored, judge, named, len(found))
             self.store.runs.save(run)
         return judge, runs
 
@@ -101,12 +100,17 @@ class Comparison:
                 "--batch collects its verdicts through the store, so it cannot go with --no-cache."
             )
 
-    def _plan(self, stored: Stored, judge: JudgeIdentity, candidates: int) -> Plan:
+    def _plan(self, stored: Stored, judge: Judge | None, recorded_by: str, candidates: int) -> Plan:
+        identity = judge.identity if judge else _recorded_by(recorded_by, stored)
+        rules, calibration = planned_rules(self.settings, identity)
         return Plan(
             baseline=stored.baseline,
             candidate=stored.candidate,
-            judge=judge,
-            rules=self.settings.rules,
+            judge=identity,
+            cacheable=judge is None or judge.cacheable,
+            rules=rules,
+            given=given_settings(self.settings),
+            calibration=calibration,
             configured=configured_rules(),
             pairs_digest=stored.pairs_digest,
             masked=stored.masked,

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from bothways.errors import ServiceError
 from bothways.gate.checks import Controls, Gate, percent
 from bothways.judges.base import Judge
+from bothways.pairs.render import digest
 from bothways.report.model import Report
 from bothways.report.progress import progress_bar
 from bothways.resolve.outcomes import JudgedPair
@@ -16,6 +17,7 @@ from bothways.runs.assess import early_stop_test, gate_of
 from bothways.runs.scope import Scope, scope_of
 from bothways.settings import Settings
 from bothways.store.database import Store
+from bothways.store.locks import turn
 from bothways.store.records import Plan, Result, Run, Usage
 from bothways.swap.caller import Caller
 from bothways.swap.controls import POOL, run_controls
@@ -37,16 +39,15 @@ async def judge_run(
     total = 2 * plan.repeats * sum(not pair.identical for pair in pairs)
     started = time.monotonic()
     try:
-        with progress_bar(total, wanted=settings.progress) as advance:
-            judging = _Judging(
-                Runner(caller, store, run, plan.repeats, advance), store, run, plan, settings, judge.cacheable
-            )
-            if settings.batch:
-                from bothways.swap.batch import BatchRun
+        async with turn(settings.home, digest(plan.judge.fingerprint, plan.pairs_digest, str(shard))):
+            with progress_bar(total, wanted=settings.progress) as advance:
+                runner = Runner(caller, store, run, plan.repeats, advance)
+                if settings.batch:
+                    from bothways.swap.batch import BatchRun
 
-                BatchRun(caller, store, run, settings).advance(judging.runner.jobs(pairs))
-            async with judge:
-                result = await judging.judge(scope, pairs, shard)
+                    BatchRun(caller, store, run, settings).advance(runner.jobs(pairs))
+                async with judge:
+                    result = await _Judging(runner, store, run, plan, settings).judge(scope, pairs, shard)
     except ServiceError as error:
         spent = _spent(caller.spending.usage())
         raise ServiceError(
@@ -69,8 +70,6 @@ class _Judging:
     run: Run
     plan: Plan
     settings: Settings
-    # Whether the fingerprint captures the judge.
-    traceable: bool
 
     async def judge(self, scope: Scope, pairs: Sequence[JudgedPair], shard: tuple[int, int] | None) -> Result:
         result = Result(shard=shard)
@@ -112,7 +111,7 @@ class _Judging:
 
     def _objection_from_history(self) -> str | None:
         rules = self.plan.rules
-        if not self.traceable:
+        if not self.plan.cacheable:
             return "this judge cannot be told apart from earlier ones"
         earlier = (
             Report.model_validate_json(run.report or "")

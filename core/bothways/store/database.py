@@ -37,7 +37,7 @@ def open_store(home: Path) -> Iterator[Store]:
         ignore = home / ".gitignore"
         if not ignore.exists():
             # Only the store's own files: `home` may be a folder that holds other things.
-            ignore.write_text(f"/.gitignore\n/{FILE_NAME}*\n")
+            ignore.write_text(f"/.gitignore\n/{FILE_NAME}*\n/locks/\n")
     except OSError as error:
         raise ServiceError(
             f"Cannot make the store in {home}: {error.strerror}. Fix that or set BOTHWAYS_HOME."
