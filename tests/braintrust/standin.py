@@ -231,6 +231,7 @@ class StandIn:
                 ("GET", f"/v1/{KINDS}"): self._list,
                 ("POST", f"/v1/{KINDS}"): lambda _, body, kind: self.create(kind, **body),
                 ("GET", f"/v1/{KINDS}/{{id}}"): lambda *_, kind, id: self._object(kind, id),
+                ("DELETE", "/v1/project/{id}"): lambda *_, id: self.objects["project"].pop(id),
                 ("PATCH", "/v1/experiment/{id}"): self._patch,
                 ("GET", "/v1/experiment/{id}/summarize"): self._summarize,
                 ("POST", f"/v1/{TABLES}/{{id}}/fetch"): self._fetch,

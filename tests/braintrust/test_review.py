@@ -5,6 +5,8 @@ import pytest
 
 import bothways
 from tests.braintrust.helpers import adapter, experiment, review_of
+from tests.support.command import bothways as cli
+from tests.support.command import saved_report
 
 SCORES = {"A": 1, "TIE": 0.5, "B": 0}
 
@@ -71,6 +73,22 @@ def test_sending_again_changes_no_row(platform, review):
     before = platform.spans("logs")
     assert adapter().send_review(review).confirmed == 5
     assert platform.spans("logs") == before
+
+
+def test_labels_reach_the_right_variant_whichever_slot_it_had(platform):
+    old, new = (
+        experiment(platform, name, *({"input": f"Q{n}", "output": f"{text} {n}"} for n in range(8)))
+        for name, text in (("old", "Poor"), ("candidate", "Good"))
+    )
+    assert bothways.compare(old, new, judge=lambda task, a, b: "A", policy="review").unresolved == 8
+    assert cli("review", "--send").exit_code == 0
+    good = {root["input"]: "A" if "Good" in root["output"]["A"] else "B" for root in platform.roots("logs")}
+    assert set(good.values()) == {"A", "B"}
+    for task, slot in good.items():
+        answer(platform, task, slot)
+    assert cli("review", "--fetch").exit_code == 0
+    cli("report")
+    assert (saved_report()["wins"], saved_report()["unresolved"]) == (8, 0)
 
 
 def test_a_review_score_with_other_choices_is_refused(platform, review):

@@ -10,6 +10,7 @@ import requests
 
 import bothways
 from bothways.platforms.contract import SAMPLES, abstains_on_some, prefers_longer
+from tests.braintrust.harness import live_platform
 from tests.braintrust.helpers import adapter, review_of
 from tests.braintrust.standin import KEY
 
@@ -96,6 +97,12 @@ def test_the_stand_ins_answers_fit_the_spec(standin, spec):
     ]
     for method, path, body in calls:
         spec.check(spec.operation(method, path)["responses"]["200"], standin.call(method, path, **body))
+
+
+def test_a_live_test_deletes_its_own_project_and_no_other(standin):
+    with live_platform() as live:
+        assert live.project_id in standin.server.objects["project"]
+    assert list(standin.server.objects["project"]) == [standin.project_id]
 
 
 def test_it_replays_a_recorded_session(standin, recorded):
