@@ -12,7 +12,8 @@ from bothways.report.wording import Section, Table
 # GitHub takes 65,536 characters in a comment.
 _MOST_ROWS = 50
 # Markup, and what GitHub turns into links, emoji and formulas. Inside a word, "_" is plain.
-_SPECIAL = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]|(?<=^\d)[.)]")
+_SPECIAL = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]")
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 # GitHub finds mentions and references after it has read the escapes.
 _MENTION = re.compile("[@#]")
 
@@ -57,4 +58,4 @@ def _sections(sections: Iterable[Section]) -> Iterator[str]:
 
 def _text(text: str) -> str:
     escaped = _SPECIAL.sub(r"\\\g<0>", printable(" ".join(text.split())))
-    return _MENTION.sub(r"\g<0>&#8203;", escaped)
+    return _MENTION.sub(r"\g<0>&#8203;", _LIST_NUMBER.sub(r"\g<0>\\", escaped))

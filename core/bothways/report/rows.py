@@ -24,7 +24,6 @@ _CSV_COLUMNS = (
     *("label", "input", "reference", "baseline", "candidate", "raw_baseline_first", "raw_candidate_first"),
     *("url", "skipped", "side", "unanswered"),
 )
-_NOT_STORED = "(not stored)"
 
 
 def write_rows(view: RunView, jsonl: Path, csv: Path | None) -> None:
@@ -104,8 +103,5 @@ def _skipped_row(skipped: Skipped) -> Row:
         "id": skipped.id,
         "case": skipped.case,
         "url": skipped.url,
-        "input": skipped.task or _NOT_STORED,
-        # A baseline output with no candidate output is a loss again when this file is a SOURCE.
-        "baseline": _NOT_STORED if skipped.unanswered else None,
-        "candidate": None,
+        "input": skipped.task,
     }

@@ -13,7 +13,7 @@ from bothways.report.findings import on_judge, on_win_rate
 from bothways.report.model import Report
 from bothways.report.overview import Overview, platforms, variants
 from bothways.report.summary import ONE_ORDER, RESULTS, Summary
-from bothways.report.wording import aligned, estimate, excerpt, span
+from bothways.report.wording import Table, aligned, count, estimate, excerpt, span
 
 # One line of 24 goes to the prompt.
 _SCREEN_LINES = 23
@@ -79,18 +79,22 @@ def _rate(check: Check, report: Report) -> tuple[str, ...]:
 
 
 def print_overview(overview: Overview, page: Path) -> None:
-    """The tables are wider than 80 columns, and are left unwrapped."""
-    scale = "0%".ljust(_PLOT_WIDTH - 4) + "100%"
-    header = ("Run", "Platform", "Variants", "Cases", "Win rate", scale, "Flip rate", "Decision")
+    header = ("Run", "0%".ljust(_PLOT_WIDTH - 4) + "100%", "Win rate", "Flip rate", "Decision")
     blocks = [
-        _block(group.title, [group.trend], _indented([header, *map(_run_row, group.runs)]))
+        _block(group.title, [group.trend], _captioned(Table(header, [*map(_run_row, group.runs)])))
         for group in overview.groups
     ]
-    for section in overview.judges:
-        (table,) = section.tables
-        blocks.append(_block(section.title, [], _indented([table.header, *table.rows])))
+    blocks += [_block(section.title, [], _captioned(*section.tables)) for section in overview.judges]
     blocks.append([*_notes(overview.notes), printable(f"Page: {page}")])
     typer.echo("\n\n".join(map("\n".join, blocks)))
+
+
+def _captioned(table: Table) -> Iterator[str]:
+    """Each row's first cell gets a line of its own, so that the others fit 80 columns."""
+    header, *lines = _indented([("", *row[1:]) for row in (table.header, *table.rows)])
+    yield header
+    for row, line in zip(table.rows, lines, strict=True):
+        yield from (*_wrapped(row[0], "  "), line)
 
 
 def _indented(rows: Sequence[Sequence[str]]) -> list[str]:
@@ -102,14 +106,13 @@ def _notes(remarks: Iterable[str]) -> list[str]:
 
 
 def _run_row(run: Report) -> tuple[str, ...]:
+    about = f"{excerpt(run.run)}, {platforms(run)}: {variants(run)}, {count(run.cases, 'case')}"
     return (
-        *(excerpt(run.run), platforms(run), variants(run), f"{run.cases:,}"),
-        *(
-            estimate(run.win_rate, run.win_rate_interval),
-            _plot(run),
-            percent(run.flip_rate),
-            run.gate.decision,
-        ),
+        about,
+        _plot(run),
+        estimate(run.win_rate, run.win_rate_interval),
+        percent(run.flip_rate),
+        run.gate.decision,
     )
 
 

@@ -1,0 +1,181 @@
+import json
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+import yaml
+from hypothesis import example, given
+from hypothesis import strategies as st
+from jsonschema import Draft202012Validator
+from markdown_it import MarkdownIt
+
+from bothways.printable import printable
+from bothways.report.junit import junit
+from bothways.report.markdown import markdown
+from bothways.report.schema import report_schema
+from tests.report.runs import (
+    FLIP,
+    HOSTILE,
+    INVALID,
+    VERDICTS_FOR,
+    WIN,
+    hostile_pairs,
+    pairs,
+    prefers_new,
+    recorded,
+    saved,
+)
+from tests.support.command import bothways, saved_report
+from tests.support.judge_server import judge_server
+from tests.support.paths import ROOT, TOOLS
+
+SCHEMA = ROOT / "docs" / "bias_report.schema.json"
+GITHUB, GITLAB = (ROOT / "examples" / "ci" / name for name in ("github-actions.yml", "gitlab-ci.yml"))
+MARKUP = st.lists(
+    st.sampled_from([*"\\`*_[]()<>|~&$#@:!-+=.1a \n\x1b", "&lt;", "www.", "12", "<b>"]), max_size=12
+)
+
+
+def parsed(report):
+    return MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(markdown(report))
+
+
+def test_markdown_shows_any_text_as_it_is():
+    report = recorded(pairs([WIN], category="plain"))
+    figures = report.categories["plain"]
+
+    def with_text(text):
+        return parsed(report.model_copy(update={"notes": [text], "categories": {text[:80]: figures}}))
+
+    def shape(tokens):
+        return [(token.type, [child.type for child in token.children or ()]) for token in tokens]
+
+    plain = shape(with_text("plain"))
+
+    @given(MARKUP.map("".join).filter(str.strip))
+    @example(HOSTILE)
+    @example("12. item")
+    def check(text):
+        tokens = with_text(text)
+        texts = [child.content.replace("\u200b", "") for token in tokens for child in token.children or ()]
+        assert shape(tokens) == plain
+        assert printable(" ".join(text.split())) in texts
+
+    check()
+
+
+def test_markdown_neither_mentions_nor_links():
+    report = recorded(pairs([WIN], category="@team #12 https://a.example www.a.example"))
+    assert r"@&#8203;team #&#8203;12 https\://a.example www\.a.example" in markdown(report)
+
+
+def test_markdown_leads_with_the_decision_and_holds_the_findings():
+    text = markdown(recorded(pairs([WIN] * 60, label="candidate"), prefers_new, repeats=2))
+    assert text.startswith("## Decision: pass.")
+    for title in ("Verdicts in the two orders", "Length", "The judge against labels", "Noise or order"):
+        assert f"### {title}\n" in text
+
+
+def test_markdown_fits_a_comment_however_many_categories():
+    rows = [row | {"category": f"{row['id']} {'*' * 500}"} for row in pairs([WIN] * 400)]
+    text = markdown(recorded(rows))
+    assert "the largest 50; bias_report.json has all 400" in text
+    assert len(text) < 65_536
+
+
+@pytest.mark.parametrize("decision", VERDICTS_FOR)
+def test_junit_is_green_exactly_for_a_pass(decision):
+    recorded(pairs(VERDICTS_FOR[decision]))
+    suite = ElementTree.parse("out/report.junit.xml").find("testsuite")
+    failed = [case.get("name") for case in suite if case.find("failure") is not None]
+    assert [case.get("name") for case in suite] == [
+        *("cases", "flip_rate", "slot_a_share", "invalid_rate", "picks", "release", "decision")
+    ]
+    assert (
+        failed
+        == {
+            "pass": [],
+            "fail": ["release", "decision"],
+            "inconclusive": ["release", "decision"],
+            "judge_unreliable": ["flip_rate", "slot_a_share", "decision"],
+            "too_few": ["cases", "picks", "decision"],
+        }[decision]
+    )
+    assert (suite.get("tests"), suite.get("failures")) == ("7", str(len(failed)))
+
+
+def test_junit_is_green_for_a_pass_in_which_the_judge_did_not_matter():
+    same = [{"input": f"q{number}", "baseline": "x", "candidate": "x"} for number in range(200)]
+    report = recorded(same + pairs([FLIP]))
+    assert report.passed
+    assert ElementTree.fromstring(junit(report)).find(".//failure") is None
+
+
+def test_junit_holds_any_text():
+    report = recorded(hostile_pairs())
+    report.candidate.name, report.notes = HOSTILE, [HOSTILE]
+    assert (
+        printable(HOSTILE)
+        in ElementTree.fromstring(junit(report)).find(".//*[@name='decision']/failure").text
+    )
+
+
+def test_the_committed_schema_is_current():
+    assert json.loads(SCHEMA.read_text(encoding="utf-8")) == json.loads(report_schema()), (
+        "Run: python -m bothways.report.schema > docs/bias_report.schema.json"
+    )
+
+
+@pytest.mark.parametrize(
+    ("rows", "settings"),
+    [
+        (pairs([WIN] * 60, label="candidate", category="c"), {"judge": prefers_new, "repeats": 2}),
+        (pairs([FLIP] * 300), {"early_stop": True}),
+        (pairs([INVALID]), {}),
+    ],
+)
+def test_real_reports_match_the_schema(rows, settings):
+    recorded(rows, **settings)
+    validator = Draft202012Validator(json.loads(report_schema()))
+    validator.validate(saved_report())
+    assert not validator.is_valid(saved_report() | {"flip_rate": "high"})
+
+
+def test_the_github_example_passes_actionlint():
+    actionlint = shutil.which("actionlint") or shutil.which("actionlint", path=TOOLS / "actionlint" / "bin")
+    if not actionlint:
+        pytest.skip("needs actionlint")
+    result = subprocess.run([actionlint, GITHUB], capture_output=True, text=True)
+    assert result.returncode == 0, result.stdout
+
+
+def github_job():
+    steps = yaml.safe_load(GITHUB.read_text())["jobs"]["compare"]["steps"]
+    (command,) = (step["run"] for step in steps if step.get("run", "").startswith("bothways"))
+    (save,) = (step for step in steps if "cache/save" in step.get("uses", ""))
+    assert save["if"].startswith("always()")
+    return command, save["with"]["path"], "out/report.html"
+
+
+def gitlab_job():
+    job = yaml.safe_load(GITLAB.read_text())["bothways"]
+    assert job["cache"]["when"] == "always"
+    return job["script"][0], job["cache"]["paths"][0], job["artifacts"]["reports"]["junit"]
+
+
+@pytest.mark.parametrize("job", [github_job, gitlab_job])
+def test_an_examples_cache_spares_the_next_job_every_call(job, tmp_path, monkeypatch):
+    command, cache, artifact = job()
+    with judge_server(lambda task, a, b: "A") as server:
+        for name in ("first", "second"):
+            (tmp_path / name / "evals").mkdir(parents=True)
+            monkeypatch.chdir(tmp_path / name)
+            saved(pairs([WIN] * 60), "evals/pairs.jsonl")
+            assert bothways(*shlex.split(command)[1:]).exit_code == 1
+            assert list(Path().glob(artifact))
+            assert len(server.requests) == 120
+            if name == "first":
+                shutil.copytree(cache, tmp_path / "second" / cache)
