@@ -24,7 +24,7 @@ def calibrate(
     sources: Annotated[
         list[str] | None,
         Argument(
-            metavar="[RUN | SOURCE...]", help="A stored run (latest), or labelled pairs as `run` takes them."
+            metavar="RUN | SOURCE", help="A stored run (latest), or labelled pairs as `run` takes them."
         ),
     ] = None,
     judge: Annotated[str | None, Option(help="The judge for a SOURCE, as in `run`.")] = None,
@@ -147,4 +147,4 @@ def _revision_lines(found: "Revision") -> Iterator[str]:
     if found.objections:
         yield f"Do not keep this revision. {' '.join(found.objections)}"
     else:
-        yield f"The revision does no harm. Calibrate it: bothways calibrate {found.after}"
+        yield f"The held-out cases show no harm. To keep the revision: bothways calibrate {found.after}"

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _FILE = "drift.json"
 _LISTED = 10
 _MEANINGS = {
-    "steady": "The verdicts differ by no more than chance.",
+    "steady": "No figure moved by more than chance.",
     "drifted": "The judge does not judge as it did. Calibrate it again before you gate on it.",
     "too_few": "The runs share too few cases to rule out drift.",
 }
@@ -91,7 +91,7 @@ def _lines(found: "Drift") -> Iterator[str]:
         f"{found.changed_rate:.1%} ({low:.1%} to {high:.1%})."
     )
     yield from pair_lines(found.changed)
-    yield "Paired tests by case (order_agreement is within a run, then across the two):"
+    yield f"Paired tests by case, each at p < {found.p_limit:.2g} (order_agreement: within a run -> across runs):"
     for name, shift in found.shifts.items():
         yield shift_line(name, shift, "moved" if name in found.moved else "within chance")
     yield f"Decision: {found.decision}. {_MEANINGS[found.decision]}"

@@ -118,12 +118,17 @@ def _powered(observed: _Cases) -> tuple[float, tuple[float, Interval]]:
 
 
 def _surprises(cases: _Cases) -> _Cases:
-    """The winning and losing case that `t_interval` adds, each judged as wrongly as any case could be.
+    """The winning and losing case that `t_interval` adds, each misjudged.
 
-    Without them, a small sample in which the judge made no mistake would vouch for it completely.
+    Without them, a small sample in which the judge made no mistake would vouch for it completely. They are wholly
+    misjudged where the judge gives whole cases to one variant, and less so as its cases resemble each other.
     """
-    size = fsum(case.labelled**2 * times for case, times in cases.items()) / _total(cases).labelled
-    low, high = (size * end(case.judge / case.pairs for case in cases) for end in (min, max))
+    total = _total(cases)
+    size = fsum(case.labelled**2 * times for case, times in cases.items()) / total.labelled
+    mean = total.judge / total.pairs
+    spread = fsum((case.judge / case.pairs - mean) ** 2 * case.pairs * times for case, times in cases.items())
+    reach = spread / (total.pairs * mean * (1 - mean)) if spread else 0.0
+    low, high = size * mean * (1 - reach), size * (mean + reach * (1 - mean))
     return Counter([_Case(size, low, size, low, size), _Case(size, high, size, high, 0.0)])
 
 

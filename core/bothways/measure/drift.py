@@ -20,7 +20,8 @@ class VerdictDrift(BaseModel):
     changed_rate: float = Field(description="The share of those pairs whose outcome changed.")
     changed_rate_interval: Interval
     shifts: dict[str, Shift]
-    moved: list[str] = Field(description="The shifts beyond chance, at 5% for all of them together.")
+    p_limit: float = Field(description="5%, shared among the shifts.")
+    moved: list[str] = Field(description="The shifts whose p-value is under `p_limit`.")
     changed: list[PairOutcomes]
 
 
@@ -41,7 +42,8 @@ def measure_drift(matches: Sequence[Match]) -> VerdictDrift:
     found = {name: shift_of(matches, value) for name, value in _FIGURES.items()}
     found["order_agreement"] = shift(map(_within_and_across, matches))
     shifts = {name: each for name, each in found.items() if each}
-    moved = [name for name, each in shifts.items() if each.p_value < ALPHA / len(shifts)]
+    p_limit = ALPHA / len(shifts)
+    moved = [name for name, each in shifts.items() if each.p_value < p_limit]
     changed = rate((after.case, before.outcome != after.outcome) for before, after in matches)
     cases = len({after.case for _, after in matches})
     return VerdictDrift(
@@ -51,6 +53,7 @@ def measure_drift(matches: Sequence[Match]) -> VerdictDrift:
         changed_rate=changed.value,
         changed_rate_interval=changed.interval,
         shifts=shifts,
+        p_limit=p_limit,
         moved=moved,
         changed=outcomes_of(match for match in matches if match.before.outcome != match.after.outcome),
     )

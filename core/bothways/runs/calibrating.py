@@ -42,6 +42,8 @@ def judged(comparison: Comparison, against: RunView | None) -> RunView:
         assert run.plan
         if len(runs) > 1:
             raise InputError("`calibrate` takes one candidate. Choose it with --candidate.")
+        run.plan = run.plan.model_copy(update={"aside": True})
+        store.runs.save(run)
         pairs = store.pairs.judged(run)
         if against is None:
             _require_traceable(run.plan)

@@ -96,7 +96,7 @@ def judged_again(before: RunView, settings: Settings, named: str | None) -> RunV
     store, (plan, _) = before.store, finished(before.run)
     settings = settings.model_copy(update=_AFRESH)
     judge = _judge_for(plan.judge, settings, named)
-    changed = {"judge": judge.identity, "cacheable": judge.cacheable, "repeats": 1}
+    changed = {"judge": judge.identity, "cacheable": judge.cacheable, "repeats": 1, "aside": True}
     run = store.runs.start()
     try:
         run.plan = later_plan(plan.model_copy(update=changed))
