@@ -51,6 +51,8 @@ class _Export:
     ratings: dict[tuple[str, str | None], float | None] = field(default_factory=dict)
 
     def add(self, record: Record) -> None:
+        # So that "Trace Id" reads as traceId.
+        record.values = {name.replace("_", ""): cell for name, cell in record.values.items()} | record.values
         row = _observation(record)
         self.traces.setdefault(row.trace_id, {})[row.id] = row
         if self.settings.label_score:

@@ -182,5 +182,5 @@ class _Writer:
             queued = len(self._deleted.intersection(todo.deletions))
             lines.append(f"{todo.stale} stale scores remain; Langfuse has queued the deletion of {queued}.")
         if self._deletion_refused:
-            lines.append("Today's limit on score deletions is used up. Push again tomorrow for the rest.")
+            lines.append("The limit on score deletions is used up; on Cloud it resets after a day.")
         return lines

@@ -13,6 +13,7 @@ from tests.langfuse.server import V4, Server
 from tests.langfuse.server.app import PUBLIC_KEY, SECRET_KEY
 from tests.support.loopback import serving
 
+ALL_TIME = {"fromStartTime": "2020-01-01T00:00:00Z"}
 # Langfuse keeps times to the millisecond, so each span gets one of its own.
 _clock = count(time.time_ns() - 600 * 10**9, 10**6)
 
@@ -83,7 +84,9 @@ class LangfusePlatform:
         self._client = client
         # None on a real server.
         self.server = server
-        self.v4 = server.v4 if server else self._request("GET", "experiments").status_code != 404
+        self.v4 = (
+            server.v4 if server else self._request("GET", "experiments", params=ALL_TIME).status_code != 404
+        )
         # Each experiment's id and item spans, by its name.
         self.ids, self.rows = {}, {}
         self.candidate = None
@@ -137,7 +140,7 @@ class LangfusePlatform:
 
     def _stored_rows(self, name):
         if self.v4:
-            found = self.pages("experiments", {"fromStartTime": "2020-01-01T00:00:00Z", "id": self.ids[name]})
+            found = self.pages("experiments", ALL_TIME | {"id": self.ids[name]})
             return sum(experiment["itemCount"] for experiment in found)
         ids = [row["spanId"] for row in self.rows[name]]
         return sum(len(self._with_ids(ids[at : at + 100])) for at in range(0, len(ids), 100))

@@ -76,6 +76,12 @@ def test_a_spreadsheets_way_of_saving_changes_nothing(exports):
     assert len(digests) == 1
 
 
+def test_headers_may_be_spelt_as_words():
+    words = {"traceId": "Trace ID", "startTime": "Start time"}
+    name = saved([{words.get(key, key): value for key, value in row("1", "A").items()}])
+    assert pulled(name)[0].ref["trace"] == "t-1"
+
+
 def test_a_score_column_gives_peoples_scores(exports):
     _, candidate = adapter(label_score="length").pull(f"{exports}/v4.16-events.csv", alone=True)
     scores = {output.key: output.human_score for output in candidate.outputs()}
@@ -113,8 +119,14 @@ def test_production_traces_are_chosen_in_the_file():
     )
 
 
+def test_selections_that_overlap_in_a_file_are_refused():
+    name = saved([row("1", "old", tags=["v1", "prod"]), row("2", "newer", tags=["prod"])])
+    with pytest.raises(InputError, match="belongs to the baseline as well"):
+        bothways.compare(f"langfuse:{name}?tag=v1", f"langfuse:{name}?tag=prod", judge=prefers_longer)
+
+
 def test_a_push_to_an_export_stops_before_any_call():
-    sources = [f"langfuse:{saved([row('1', text)], f'{text}.jsonl')}" for text in ("old", "newer")]
+    sources = [f"langfuse:{saved([row(text, text)], f'{text}.jsonl')}" for text in ("old", "newer")]
     with pytest.raises(InputError, match="pull from the server"):
         bothways.compare(*sources, judge=lambda task, a, b: pytest.fail("judged"), push=True)
 

@@ -11,6 +11,8 @@ from bothways.platforms.adapter import Review, ReviewItem
 from bothways.platforms.contract import prefers_longer
 from tests.langfuse.helpers import adapter, pulled, samples
 from tests.langfuse.server.common import Refusal
+from tests.support.command import bothways as command
+from tests.support.command import saved_report
 
 ITEMS = [
     ReviewItem(key=f"k{n}", task=f"Q{n}", reference="R", a=f"a{n}", b=f"b{n}", candidate=None)
@@ -81,6 +83,20 @@ def test_a_review_is_sent_once_and_its_answers_come_back(platform):
     annotate(platform, "Q1", "TIE", "A", "TIE")
     annotate(platform, "Q2", "A", "B")
     assert adapter().fetch_review(REVIEW) == {"k0": "B", "k1": "TIE"}
+
+
+def test_answers_from_the_queue_settle_flips_for_the_right_variant(v4):
+    bothways.compare(*v4.load(samples(12)), judge=lambda task, a, b: "A")
+    assert command("review", "--send").exit_code == 0
+    slots = set()
+    for n in range(12):
+        shown = annotate(v4, f"Question {n}?")
+        slot = "B" if "plainly" in shown["A"] else "A"
+        annotate(v4, f"Question {n}?", slot if n < 9 else {"A": "B", "B": "A"}[slot])
+        slots.add(slot)
+    assert command("review", "--fetch").exit_code == 0
+    command("report", "--policy", "review")
+    assert (saved_report()["wins"], saved_report()["losses"], slots) == (9, 3, {"A", "B"})
 
 
 def test_an_answer_is_never_read_against_the_other_order(v4):
