@@ -23,6 +23,7 @@ lint: $(VENV)/installed-dev
 
 docs: $(VENV)/installed
 	$(BIN)/python docs/generate.py
+	$(BIN)/python -m bothways.report.schema > docs/bias_report.schema.json
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -39,6 +39,14 @@ def pytest_collection_modifyitems(config, items):
         items[:] = [item for item in items if not item.get_closest_marker("live")]
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"CI skips no test: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(autouse=True)
 def isolated(request, tmp_path, monkeypatch):
     """Each test runs in an empty folder, with its own store and none of the developer's keys."""

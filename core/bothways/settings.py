@@ -171,9 +171,21 @@ def _from_environment() -> dict[str, Any]:
         if name.upper().startswith(_PREFIX) and name.upper().partition("__")[0] not in known:
             raise InputError(f"The variable {name} is no setting. Nearest: {nearest(name, known)}.")
     try:
-        return EnvSettingsSource(_Environment)()
+        values = EnvSettingsSource(_Environment)()
     except SettingsError as error:
         raise InputError(f"{_PREFIX}* variables: {error}. Write a list or a table as JSON.") from None
+    if isinstance(params := values.get("judge_params"), dict):
+        # These fields have no type to go by, and a provider refuses "0.5" for a temperature.
+        values["judge_params"] = {key: as_typed(value) for key, value in params.items()}
+    return values
+
+
+def as_typed(text: Any) -> Any:
+    """The TOML value that a text spells, such as 0.5 or true; otherwise the text."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"] if isinstance(text, str) else text
+    except tomllib.TOMLDecodeError:
+        return text
 
 
 def _validated(model: type[M], values: dict[str, Any], place: str) -> M:

@@ -129,6 +129,11 @@ def test_a_wrong_settings_file_is_explained(text, words):
     assert all(word in result.output for word in words)
 
 
+def test_a_judge_parameter_from_a_variable_keeps_its_type(monkeypatch):
+    monkeypatch.setenv("BOTHWAYS_JUDGE_PARAMS__TEMPERATURE", "0.5")
+    assert load_settings().judge_params == {"temperature": 0.5}
+
+
 def test_a_misspelt_variable_is_an_error(monkeypatch):
     monkeypatch.setenv("BOTHWAYS_POLCY", "tie")
     assert "BOTHWAYS_POLICY" in run().output

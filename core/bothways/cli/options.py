@@ -44,7 +44,11 @@ def assigned(option: str, items: list[str] | None) -> dict[str, str]:
 
 def arguments(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
     """The settings given on the command line."""
-    given = {name.replace("-", "_"): _typed(value) for name, value in assigned("--set", assignments).items()}
+    from bothways.settings import as_typed
+
+    given = {
+        name.replace("-", "_"): as_typed(value) for name, value in assigned("--set", assignments).items()
+    }
     return given | {name: value for name, value in flags.items() if value is not None and value != []}
 
 
@@ -55,12 +59,3 @@ def settings_for_new_report(given: dict[str, Any], sources: Iterable[str] = ()) 
 
     clear_reports(out_folder(given) or Settings().out, keep=sources)
     return load_settings(**given)
-
-
-def _typed(text: str) -> Any:
-    import tomllib
-
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        return text

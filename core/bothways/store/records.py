@@ -30,6 +30,8 @@ class Plan(BaseModel):
     configured: dict[str, Any] = {}
     # The limits that the user set, and a calibration file named by argument. No calibration outranks them.
     given: dict[str, Any] = {}
+    # Made by `calibrate` or `drift`, and so not what `latest` means while there is another run.
+    aside: bool = False
     # Whether the fingerprint captures the judge.
     cacheable: bool = True
     # The calibration file's content, if there was one.

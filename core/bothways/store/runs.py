@@ -56,7 +56,8 @@ class Runs:
 
     def find(self, name: str = LATEST) -> Run:
         """By id, by the start or end of one, or `latest`."""
-        ids = [run_id for (run_id,) in self._db.execute("SELECT id FROM runs ORDER BY number DESC")]
+        order = "coalesce(json_extract(plan, '$.aside'), 0), number DESC"
+        ids = [run_id for (run_id,) in self._db.execute(f"SELECT id FROM runs ORDER BY {order}")]
         if not ids:
             raise InputError("The store holds no run. Start one with `bothways run`, or check BOTHWAYS_HOME.")
         found = ids[:1] if name == LATEST else [i for i in ids if i.startswith(name) or i.endswith(name)]
