@@ -107,7 +107,8 @@ def test_a_sample_keeps_the_flips_that_were_reviewed_before_it_and_no_others():
     labelled_where(lambda row: False)
     review(flips, "inconsistent")
     report = review(lambda pairs: [pair for pair in drawn(pairs) if not pair.review_label], "sample")
-    assert 57 <= report.corrected.labelled <= 60 < report.agreement.labelled
+    assert 57 <= report.corrected.labelled == report.agreement.labelled <= 60
+    assert report.agreement.accuracy_interval[0] < 0.8 < report.agreement.accuracy_interval[1]
     assert report.corrected.win_rate_interval[0] < 0.75 < report.corrected.win_rate_interval[1]
 
 
@@ -124,5 +125,5 @@ def test_an_older_sample_is_none_of_a_run_whose_outputs_changed():
         for n, row in enumerate(rows(400, labelled=False))
     ]
     report = bothways.compare(changed, judge=JUDGE)
-    assert report.agreement.labelled > 20
+    assert report.agreement is not None
     assert report.corrected.win_rate is None

@@ -10,7 +10,6 @@ from bothways.gate.early import EarlyStop, stopped_gate
 from bothways.gate.length import length_controlled_check, verbosity_check
 from bothways.gate.release import ReleaseTest, single_order_check
 from bothways.gate.rules import Rules
-from bothways.measure.agreement import measure_agreement
 from bothways.measure.figures import Figures, by_category, measure
 from bothways.measure.intervals import interval_method
 from bothways.measure.noise import measure_noise
@@ -65,7 +64,7 @@ def assess(store: Store, run: Run, revised: Plan | None = None, *, judge_calls: 
         masked=plan.masked,
         too_long=[scope.every[position].id for position in sorted(too_long)],
         invalid_reply=_invalid_reply(store, run, scope.counted),
-        agreement=measure_agreement(labelling.every, labelling.chosen, scope.largest_case),
+        agreement=labelling.agreement(scope.largest_case),
         verbosity=measure_verbosity(scope.counted, labelling.fair, rules.policy, scope.largest_case),
         noise=measure_noise(scope.counted, scope.largest_case),
         corrected=labelling.corrected(scope.counted, scope.largest_case),

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from bothways.measure.agreement import Agreement, measure_agreement
 from bothways.measure.corrected import Corrected, measure_corrected
 from bothways.measure.randomness import INCONSISTENT_PAIRS, skews
 from bothways.resolve.outcomes import JudgedPair
@@ -29,6 +30,12 @@ class Labelling:
     @property
     def chosen(self) -> int:
         return len(self.every) - len(self.fair)
+
+    def agreement(self, largest_case: int | None) -> Agreement | None:
+        """Chosen labels would drag a fair figure down, so they count only where there is no other."""
+        return measure_agreement(self.fair, 0, largest_case) or measure_agreement(
+            self.every, self.chosen, largest_case
+        )
 
     def corrected(self, pairs: Sequence[JudgedPair], largest_case: int | None) -> Corrected | None:
         if not self.every:
