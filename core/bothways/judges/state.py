@@ -36,8 +36,8 @@ def digest_of(function: Callable[..., Any], *, just_loaded: bool) -> str | None:
     """
     try:
         return _Walk(getattr(function, "__self__", function), just_loaded).digest(function).hex()[:16]
-    except (_UncapturableError, RuntimeError):
-        # Nested too deeply, or changed by another thread during the walk.
+    except (_UncapturableError, RuntimeError, ValueError):
+        # Too large, nested too deeply, or changed by another thread during the walk.
         return None
 
 
