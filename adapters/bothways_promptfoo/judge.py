@@ -33,7 +33,7 @@ _SECRET = re.compile("key$|secret|password|^token$|^headers$", re.IGNORECASE)
 # The variables by which Promptfoo's providers choose a server or a sampling setting.
 _DECIDES = re.compile("_(BASE_URL|HOST|ENDPOINT|REGION|TEMPERATURE|TOP_P|MAX_(COMPLETION_)?TOKENS)$")
 _STATUS = re.compile(r"\b(?:error|status|HTTP):? ([45]\d\d)\b", re.IGNORECASE)
-_NO_KEY = re.compile("API key is not set|Missing \\w+_API_KEY", re.IGNORECASE)
+_NO_KEY = re.compile("API key is not set", re.IGNORECASE)
 
 
 class _Answer(BaseModel):

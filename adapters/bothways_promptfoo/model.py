@@ -69,7 +69,7 @@ def parsed(model: type[M], value: Any, place: str) -> M:
         return model.model_validate(value)
     except ValidationError as error:
         first = error.errors()[0]
-        field = ".".join(map(str, first["loc"]))
+        field = ".".join(map(str, first["loc"])) or "the value"
         raise InputError(
             f"{place} is not as Promptfoo writes it ({field}: {first['msg']}). {WRITE_JSON}"
         ) from None

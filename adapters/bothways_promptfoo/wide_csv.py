@@ -35,7 +35,9 @@ class _Layout:
             raise InputError(
                 f"{name} does not have Status, Score and Named Scores after each output. {WRITE_JSON}"
             )
-        self._described = header[0].strip() == "Description"
+        # In a header that is still as Promptfoo wrote it, "description" is a var.
+        is_own = header[0] == "Description" or "Status" not in header
+        self._described = names[0] == "description" and is_own and self._starts[0] > 1
         self._vars = [at for at in range(self._described, self._starts[0]) if names[at]]
 
     def cells(self, row: list[str], test: int, place: str) -> Iterator[dict[str, Any]]:

@@ -107,6 +107,16 @@ def test_the_csv_loses_its_formula_guard_and_keeps_a_long_cell_and_an_error():
     }
 
 
+@pytest.mark.parametrize(
+    ("heading", "status", "is_var"),
+    [("Description", "Status", False), ("DESCRIPTION", "STATUS", False), ("description", "Status", True)],
+)
+def test_the_csvs_description_is_told_from_a_var_of_that_name(heading, status, is_var):
+    Path("e.csv").write_text(as_csv([[heading, *ROWS[0]], ["A kettle", *ROWS[1]]]).replace("Status", status))
+    [output] = PromptfooAdapter(Settings()).pull("e.csv", alone=True)[0].outputs()
+    assert ("A kettle" in output.input.values()) == is_var
+
+
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
 REFUSED = {
     "empty.json": ("", "results version 2 or 3"),

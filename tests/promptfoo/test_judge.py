@@ -1,6 +1,7 @@
 """`--judge promptfoo:PROVIDER`, through the real Promptfoo."""
 
 import asyncio
+import itertools
 import os
 import subprocess
 import sys
@@ -121,6 +122,20 @@ def test_a_killed_run_stops_paying_and_loses_only_calls_in_flight(platform):
     # Four were with the provider, and as many may have been on their way back.
     assert len(server.requests) <= 120 + 12
     assert report["judge_calls"] == len(server.requests) - paid
+
+
+def test_a_failing_provider_costs_no_verdict_and_none_twice(platform):
+    cells = [evals.cell(test, column, "word " * (column + 1)) for test in range(10) for column in (0, 1)]
+    kinds = itertools.cycle(["reset", "html", "cut", "429", "500"])
+
+    def decide(task, a, b):
+        server.faults.inject(next(kinds))
+        return longer(task, a, b)
+
+    with server_for_promptfoo(decide) as server:
+        bothways("run", evals.save("results.json", cells), "--judge", JUDGE, "--concurrency", "4")
+    assert server.faults.injected > 0
+    assert (saved_report()["wins"], len(server.requests)) == (10, 20)
 
 
 def test_a_batch_that_crashes_keeps_the_results_that_it_wrote(stand_in):
