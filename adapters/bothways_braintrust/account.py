@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 import orjson
 from pydantic import BaseModel, Field, ValidationError
 
-from bothways.errors import BothwaysError, InputError, ServiceError, TransientError
+from bothways.errors import BothwaysError, InputError, ServiceError, TransientError, first_problem
 from bothways.http import OversizedError, failure
 from bothways.limits import MAX_PAGE_BYTES
 from bothways.redact import redact
@@ -71,9 +71,7 @@ class Account:
         try:
             return shape.model_validate(answer)
         except ValidationError as error:
-            first = error.errors()[0]
-            field = ".".join(map(str, first["loc"])) or "body"
-            raise ServiceError(f"{_named(url)} sent an odd answer: {field}: {first['msg']}.") from None
+            raise ServiceError(f"{_named(url)} sent an odd answer: {first_problem(error)}.") from None
 
     def _login(self, org: str | None) -> str:
         try:

@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
-from bothways.errors import InputError, nearest
+from bothways.errors import InputError, first_problem, nearest
 from bothways.pairs.outputs import Output, Variant
 from bothways.settings import Settings
 from bothways.tables import Record, read_records
@@ -65,8 +65,7 @@ def _span(record: Record) -> Span:
     try:
         return Span.model_validate(fields)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(f"{record.place}, {first['loc'][0]}: {first['msg']}. Download it again.") from None
+        raise InputError(f"{record.place}, {first_problem(error)}. Download it again.") from None
 
 
 def _json_cell(record: Record, name: str) -> Any:

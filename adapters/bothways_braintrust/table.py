@@ -10,6 +10,7 @@ from urllib.parse import quote
 import orjson
 from pydantic import BaseModel
 
+from bothways.chunks import chunks
 from bothways.errors import InputError, ServiceError
 from bothways.limits import MAX_PAIRS
 from bothways_braintrust import btql
@@ -94,13 +95,4 @@ class Table:
 
 def _batches(events: Iterable[bytes]) -> Iterator[list[bytes]]:
     """Smallest first, so that an event too large to store holds up no other."""
-    batch: list[bytes] = []
-    size = 0
-    for event in sorted(events, key=len):
-        if batch and size + len(event) > _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-        batch.append(event)
-        size += len(event) + 1
-    if batch:
-        yield batch
+    return chunks(sorted(events, key=len), size=lambda event: len(event) + 1, room=_BATCH_BYTES)

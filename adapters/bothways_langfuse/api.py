@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from yarl import URL
 
 from bothways.blocking import run_blocking
+from bothways.chunks import chunks
 from bothways.errors import InputError, ServiceError, TransientError
 from bothways.http import JsonClient, OversizedError, RefusedError
 from bothways.limits import MAX_PAGE_BYTES, MAX_PAIRS
@@ -209,26 +210,15 @@ def where(*conditions: tuple[str, str, str, object]) -> Query:
 
 
 def among(column: str, ids: Iterable[str]) -> Iterator[Query]:
-    return (where(("stringOptions", column, "any of", chunk)) for chunk in chunks(ids))
+    return (where(("stringOptions", column, "any of", chunk)) for chunk in id_groups(ids))
 
 
-def chunks(ids: Iterable[str]) -> Iterator[list[str]]:
-    distinct = list(dict.fromkeys(ids))
-    return (distinct[at : at + _IDS_PER_REQUEST] for at in range(0, len(distinct), _IDS_PER_REQUEST))
+def id_groups(ids: Iterable[str]) -> Iterator[list[str]]:
+    return chunks(dict.fromkeys(ids), most=_IDS_PER_REQUEST)
 
 
 def batches(events: Iterable[T]) -> Iterator[list[T]]:
-    batch: list[T] = []
-    total = 0
-    for event in events:
-        size = len(orjson.dumps(event))
-        if batch and (total + size > _BATCH_BYTES or len(batch) == _BATCH_EVENTS):
-            yield batch
-            batch, total = [], 0
-        batch.append(event)
-        total += size
-    if batch:
-        yield batch
+    return chunks(events, most=_BATCH_EVENTS, size=lambda event: len(orjson.dumps(event)), room=_BATCH_BYTES)
 
 
 def iso(moment: datetime) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from bothways_langfuse.api import Api, Query, chunks
+from bothways_langfuse.api import Api, Query, id_groups
 from bothways_langfuse.shapes import Score
 
 
@@ -30,6 +30,6 @@ async def scores_where(api: Api, query: Query) -> list[Score]:
 async def scores_in(api: Api, trace_ids: Iterable[str], query: Query) -> list[Score]:
     return [
         score
-        for chunk in chunks(trace_ids)
+        for chunk in id_groups(trace_ids)
         for score in await scores_where(api, {**query, "traceId": ",".join(chunk)})
     ]

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
-from bothways.errors import ServiceError
+from bothways.errors import ServiceError, first_problem
 from bothways.settings import Moment
 
 
@@ -20,9 +20,7 @@ def parsed(shape: type[S], value: object, path: str) -> S:
     try:
         return shape.model_validate(value)
     except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"])) or "the reply"
-        raise ServiceError(f"Langfuse's /{path} gave an unexpected reply: {field}: {first['msg']}.") from None
+        raise ServiceError(f"Langfuse's /{path} gave an unexpected reply: {first_problem(error)}.") from None
 
 
 class Meta(Shape):

@@ -1,6 +1,10 @@
 """Failures that a user can act on. Each message names the place, the cause and the fix."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class BothwaysError(Exception):
@@ -40,6 +44,12 @@ def missing_extra(extra: str, needed_for: str) -> InputError:
     return InputError(
         f"{needed_for} needs the '{extra}' extra. In your checkout of bothways, run: pip install '.[{extra}]'"
     )
+
+
+def first_problem(error: "ValidationError") -> str:
+    """The field and its fault, without the value, which may be a key or a user's text."""
+    first = error.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, first["loc"])), first["msg"]]))
 
 
 def nearest(name: str, known: Iterable[str]) -> str:

@@ -41,8 +41,15 @@ def retried(call: Callable[[], T], retries: int) -> T:
 
 async def aretried(call: Callable[[], Awaitable[T]], retries: int) -> T:
     """`retried` for a coroutine."""
+    try:
+        # tenacity costs 0.1 ms a call, so it joins only after a failure.
+        return await call()
+    except TransientError as error:
+        pending = [error]
 
     async def attempt() -> T:
+        if pending:
+            raise pending.pop()
         return await call()
 
     result: T = await tenacity.AsyncRetrying(**_rule(retries))(attempt)

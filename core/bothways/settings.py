@@ -134,15 +134,15 @@ def load_settings(**arguments: Any) -> Settings:
     }
     merged: dict[str, Any] = {}
     for place, values in places.items():
-        merged = _overlaid(merged, values)
+        merged = overlaid(merged, values)
         # Checked after each layer, so that the message names the one at fault.
         settings = _validated(Settings, merged, place)
     return settings
 
 
-def _overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
+def overlaid(under: dict[str, Any], over: dict[str, Any]) -> dict[str, Any]:
     return under | {
-        key: _overlaid(under[key], value)
+        key: overlaid(under[key], value)
         if isinstance(value, dict) and isinstance(under.get(key), dict)
         else value
         for key, value in over.items()

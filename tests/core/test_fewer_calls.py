@@ -45,6 +45,12 @@ def test_evidence_counts_in_the_sampled_order_not_as_it_arrives():
     assert figures_of(judged) == figures_of(bothways.compare(made, judge="recorded", early_stop=True, seed=3))
 
 
+def test_where_the_judge_does_not_matter_an_early_stop_vouches_for_no_judge():
+    report = bothways.compare(rows(identical=980, flip_first=20), judge=scripted, early_stop=True)
+    assert (report.passed, report.cases) == (True, 1)
+    assert {check.result for check in report.gate.checks if check.about == "judge"} == {"skipped"}
+
+
 def test_a_close_call_is_judged_to_the_end():
     report = bothways.compare(rows(candidate=50, baseline=50), judge=scripted, early_stop=True)
     assert (report.early_stop, report.pairs, report.gate.decision) == (None, 100, "inconclusive")

@@ -134,6 +134,12 @@ def test_a_judge_parameter_from_a_variable_keeps_its_type(monkeypatch):
     assert load_settings().judge_params == {"temperature": 0.5}
 
 
+def test_set_reaches_into_a_table():
+    with judge_server() as server:
+        run("--judge", "openai:any", "--set", "judge_params.top_p=0.5", "--set", "judge_params={seed = 1}")
+    assert (server.requests[0]["top_p"], server.requests[0]["seed"]) == (0.5, 1)
+
+
 def test_a_misspelt_variable_is_an_error(monkeypatch):
     monkeypatch.setenv("BOTHWAYS_POLCY", "tie")
     assert "BOTHWAYS_POLICY" in run().output

@@ -138,3 +138,9 @@ def test_a_row_on_both_sides_is_refused():
     row = {"input": "q", "value": "a", "ref": 1, "url": "https://example.com/1"}
     with pytest.raises(bothways.InputError, match="belongs to the baseline as well"):
         seen_by_judge(variant("old", [row]), variant("new", [row]))
+
+
+def test_a_task_with_an_image_is_no_loss_for_the_candidate():
+    picture = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:..."}}]}]
+    report, _ = seen_by_judge([{"input": task, "baseline": "a", "candidate": "b"} for task in (picture, "q")])
+    assert (report.skipped, report.unanswered) == ({"baseline_attachment": 1, "candidate_attachment": 1}, 0)

@@ -34,18 +34,14 @@ def calibrate(
             metavar="EARLIER_RUN", help="Only check a revised judge against this run, on the held-out cases."
         ),
     ] = None,
-    baseline: Annotated[str | None, Option(metavar="NAME", help="Which variant is the baseline.")] = None,
+    baseline: options.Baseline = None,
     candidate: Annotated[str | None, Option(metavar="NAME", help="Which is the candidate.")] = None,
-    rubric: Annotated[str | None, Option(help="What makes an output better.")] = None,
-    rubric_file: Annotated[Path | None, Option(help="A file that holds the rubric.")] = None,
-    template: Annotated[Path | None, Option(help="A Jinja file that replaces the whole prompt.")] = None,
-    column: Annotated[
-        list[str] | None, Option(metavar="OURS=YOURS", help="Map a file's column. Repeatable.")
-    ] = None,
-    label_score: Annotated[
-        str | None, Option(metavar="NAME", help="The platform score that people gave.")
-    ] = None,
-    cache: Annotated[bool | None, Option(help="Reuse stored verdicts, or judge afresh.")] = None,
+    rubric: options.Rubric = None,
+    rubric_file: options.RubricFile = None,
+    template: options.Template = None,
+    columns: options.Columns = None,
+    label_score: options.LabelScore = None,
+    cache: options.Cache = None,
     calibration: Annotated[Path | None, Option(help="The file to write (bothways.calibration.json).")] = None,
     out: options.Out = None,
     assignments: options.Assignments = None,
@@ -55,17 +51,13 @@ def calibrate(
     from bothways.runs.calibrating import judged
     from bothways.runs.comparison import Comparison
     from bothways.runs.drift import whole_run
-    from bothways.settings import Settings, load_settings
+    from bothways.settings import load_settings
     from bothways.store.database import open_store
 
-    flags = {key: value for key, value in flags.items() if key in Settings.model_fields}
-    settings = load_settings(**options.arguments(assignments, **flags))
-    settings = settings.model_copy(
-        update={"columns": settings.columns | options.assigned("--column", column)}
-    )
+    settings = load_settings(**options.arguments(**flags))
     stored = _run_name(sources or ["latest"])
     if stored and any(
-        (judge, rubric, rubric_file, template, baseline, candidate, column, label_score, cache is False)
+        (judge, rubric, rubric_file, template, baseline, candidate, columns, label_score, cache is False)
     ):
         raise InputError(
             "A stored run keeps its own pairs, judge and prompt. To choose others, give a SOURCE."

@@ -1,7 +1,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from bothways.cli import options
 from bothways.cli.show import exit_by_decision, show_receipt, show_report
@@ -11,7 +11,7 @@ def merge(
     shards: Annotated[
         list[Path], Argument(metavar="SHARD...", help="Shard files, or folders that hold them.")
     ],
-    push: Annotated[bool, Option("--push", help="Write the scores to the candidate's platform.")] = False,
+    push: options.Push = False,
     out: options.Out = None,
     formats: options.Formats = None,
     assignments: options.Assignments = None,

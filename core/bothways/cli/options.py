@@ -29,27 +29,43 @@ Formats = Annotated[
     Option("--format", metavar="NAME", help="Also write markdown, junit or csv. Repeatable."),
 ]
 Name = Annotated[str | None, Option(help="Push under score names of their own: bothways_NAME_win.")]
+Baseline = Annotated[str | None, Option(metavar="NAME", help="Which variant is the baseline.")]
+Rubric = Annotated[str | None, Option(help="What makes an output better.")]
+RubricFile = Annotated[Path | None, Option(help="A file that holds the rubric.")]
+Template = Annotated[Path | None, Option(help="A Jinja file that replaces the whole prompt.")]
+Columns = Annotated[
+    list[str] | None, Option("--column", metavar="OURS=YOURS", help="Map a file's column. Repeatable.")
+]
+LabelScore = Annotated[str | None, Option(metavar="NAME", help="The platform score that people gave.")]
+Cache = Annotated[bool | None, Option(help="Reuse stored verdicts, or judge afresh.")]
+Push = Annotated[bool, Option("--push", help="Write the scores to the candidate's platform.")]
 Assignments = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Any other setting, with a TOML value. Repeatable."),
 ]
 
 
-def assigned(option: str, items: list[str] | None) -> dict[str, str]:
+def arguments(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
+    """The settings given on the command line. Flags that are no settings are left out."""
+    from bothways.settings import Settings, as_typed, overlaid
+
+    given: dict[str, Any] = {}
+    for path, text in _assigned("--set", assignments).items():
+        name, *keys = path.split(".")
+        value = as_typed(text)
+        for key in reversed(keys):
+            value = {key: value}
+        given = overlaid(given, {name.replace("-", "_"): value})
+    flags["columns"] = _assigned("--column", flags.get("columns"))
+    chosen = {name: value for name, value in flags.items() if value not in (None, [], {})}
+    return overlaid(given, {name: value for name, value in chosen.items() if name in Settings.model_fields})
+
+
+def _assigned(option: str, items: list[str] | None) -> dict[str, str]:
     for item in items or ():
         if "=" not in item:
             raise InputError(f"{option} {item!r} has no '='. Write it as NAME=VALUE.")
     return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items or ())}
-
-
-def arguments(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
-    """The settings given on the command line."""
-    from bothways.settings import as_typed
-
-    given = {
-        name.replace("-", "_"): as_typed(value) for name, value in assigned("--set", assignments).items()
-    }
-    return given | {name: value for name, value in flags.items() if value is not None and value != []}
 
 
 def settings_for_new_report(given: dict[str, Any], sources: Iterable[str] = ()) -> "Settings":

@@ -24,26 +24,22 @@ _JUDGES = (
 def run(
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help=_SOURCES)],
     judge: Annotated[str | None, Option(help=_JUDGES)] = None,
-    baseline: Annotated[str | None, Option(metavar="NAME", help="Which variant is the baseline.")] = None,
+    baseline: options.Baseline = None,
     candidate: Annotated[
         list[str] | None, Option(metavar="NAME", help="Which is the candidate. Repeatable.")
     ] = None,
     policy: options.Policy = None,
     release: options.Release = None,
     margin: options.Margin = None,
-    rubric: Annotated[str | None, Option(help="What makes an output better.")] = None,
-    rubric_file: Annotated[Path | None, Option(help="A file that holds the rubric.")] = None,
-    template: Annotated[Path | None, Option(help="A Jinja file that replaces the whole prompt.")] = None,
-    column: Annotated[
-        list[str] | None, Option(metavar="OURS=YOURS", help="Map a file's column. Repeatable.")
-    ] = None,
+    rubric: options.Rubric = None,
+    rubric_file: options.RubricFile = None,
+    template: options.Template = None,
+    columns: options.Columns = None,
     pair_by: Annotated[str | None, Option(metavar="KEY", help="Pair on this metadata or input key.")] = None,
     category_by: Annotated[
         str | None, Option(metavar="KEY", help="The metadata key of the category.")
     ] = None,
-    label_score: Annotated[
-        str | None, Option(metavar="NAME", help="The platform score that people gave.")
-    ] = None,
+    label_score: options.LabelScore = None,
     since: Annotated[
         str | None, Option(metavar="TIME", help="Start of the window for traces and logs.")
     ] = None,
@@ -56,7 +52,7 @@ def run(
     tokens_per_minute: Annotated[float | None, Option(help="Most judge tokens a minute.")] = None,
     max_calls: Annotated[int | None, Option(help="Stop, resumably, after this many calls.")] = None,
     max_cost: Annotated[float | None, Option(help="Stop, resumably, at this many US dollars.")] = None,
-    cache: Annotated[bool | None, Option(help="Reuse stored verdicts, or judge afresh.")] = None,
+    cache: options.Cache = None,
     repeats: Annotated[
         int | None, Option(metavar="K", help="Judge each order K times, to measure noise.")
     ] = None,
@@ -71,7 +67,7 @@ def run(
     shard: Annotated[str | None, Option(metavar="I/N", help="Judge one part, for `bothways merge`.")] = None,
     seed: Annotated[int | None, Option(metavar="N", help="Seeds every random order and sample (0).")] = None,
     calibration: Annotated[Path | None, Option(help="Gate limits from `bothways calibrate`.")] = None,
-    push: Annotated[bool, Option("--push", help="Write the scores to the candidate's platform.")] = False,
+    push: options.Push = False,
     name: options.Name = None,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Estimate calls and cost; call and write nothing.")
@@ -85,17 +81,11 @@ def run(
     flags = dict(locals())
     from bothways.runs.comparison import Comparison
     from bothways.runs.shards import parse_shard
-    from bothways.settings import Settings, load_settings
+    from bothways.settings import load_settings
     from bothways.store.database import open_store
 
-    flags = {
-        key: value for key, value in flags.items() if key in Settings.model_fields and key != "candidate"
-    }
-    given = options.arguments(assignments, **flags)
+    given = options.arguments(**flags | {"candidate": None})
     settings = load_settings(**given) if dry_run else options.settings_for_new_report(given, sources)
-    settings = settings.model_copy(
-        update={"columns": settings.columns | options.assigned("--column", column)}
-    )
     with open_store(settings.home) as store:
         comparison = Comparison(
             store=store,

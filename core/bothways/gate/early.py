@@ -12,8 +12,6 @@ from collections.abc import Callable, Iterable, Sequence
 from math import inf, sqrt
 from typing import TypeAlias
 
-from bothways.gate.checks import Gate
-from bothways.gate.decision import CALIBRATION, NEXT_STEPS
 from bothways.gate.release import ReleaseTest
 from bothways.measure.betting import TotalExceeds
 from bothways.measure.figures import slot_a_picks
@@ -59,8 +57,9 @@ class EarlyStop:
         enough = (
             len({pair.case for pair in release.pairs if rules.line or not pair.identical}) >= rules.min_cases
         )
-        self._judge_matters = release.without_judge() is None
-        self._open = enough and (self._judge_matters or may_clear)
+        self.cases = cases
+        self.without_judge = release.without_judge()
+        self._open = enough and (may_clear or not self.without_judge)
         self._may_clear = may_clear
         self._picks = 0
 
@@ -97,7 +96,7 @@ class EarlyStop:
         """The decision, once this and the earlier cases settle it."""
         if not self._open:
             return None
-        if not self._judge_matters:
+        if self.without_judge:
             return "pass"
         self._picks += len(_slots(case))
         for test in (*self._over, *self._under, *self._release.values()):
@@ -154,39 +153,3 @@ def _margin(sizes: Counter[str], pairs: int, line: float, alpha: float) -> float
     if reach >= weight:
         return inf
     return reach * max(line, 1 - line) / (1 - reach / weight) + added * abs(1 - 2 * line)
-
-
-def stopped_gate(on_sample: Gate, settled: Decision | None, judged: int, cases: int) -> Gate:
-    """The gate of a run that stopped early: the sample's values, and the results that were settled."""
-    decision = settled or "inconclusive"
-    checks = []
-    for check in on_sample.checks:
-        if check.name == CALIBRATION:
-            pass
-        elif check.about == "sample":
-            check = check.model_copy(
-                update={
-                    "value": cases,
-                    "result": "pass",
-                    "detail": f"{judged:,} of {cases:,} cases were judged.",
-                }
-            )
-        elif settled in ("pass", "fail") and check.about == "judge":
-            check = check.model_copy(update={"result": "pass"})
-        elif settled in ("pass", "fail") and check.limit is not None:
-            side = "over" if settled == "pass" else "under"
-            detail = f"The full run's interval would lie {side} the release line of {check.limit:.1%}."
-            check = check.model_copy(update={"result": settled, "detail": detail})
-        elif check.about == "release" or check.result != "fail" or not settled:
-            check = check.skipped()
-        checks.append(check)
-    findings = [
-        c.detail for c in checks if c.result == "fail" or (c.about == "release" and c.result == "pass")
-    ]
-    reason = (
-        f"Settled after {judged:,} of {cases:,} cases, with at most a 5% chance that the full run would differ."
-        if settled
-        else f"The {judged:,} of {cases:,} cases that were judged do not settle these rules."
-    )
-    step = NEXT_STEPS[decision] if settled else "Run again under these rules; stored verdicts are reused."
-    return Gate(decision=decision, checks=checks, reason=" ".join([*findings, reason]), next_step=step)

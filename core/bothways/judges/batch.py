@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
+from bothways.chunks import chunks
 from bothways.errors import InputError, ServiceError, TransientError, missing_extra
 from bothways.http import failure
 from bothways.judges.base import Judge, Messages, Presentation, Reply
@@ -50,17 +51,7 @@ class BatchApi(ABC):
 
     def split(self, requests: Iterable[BatchRequest]) -> Iterator[list[BatchRequest]]:
         """Groups that each fit one batch."""
-        group: list[BatchRequest] = []
-        size = 0
-        for request in requests:
-            needed = len(orjson.dumps(self._entry(request))) + 1
-            if group and (len(group) == self.max_requests or size + needed > self.max_bytes):
-                yield group
-                group, size = [], 0
-            group.append(request)
-            size += needed
-        if group:
-            yield group
+        return chunks(requests, most=self.max_requests, size=self._line_bytes, room=self.max_bytes)
 
     def submit(self, requests: Iterable[BatchRequest], token: str) -> str:
         """The new batch's id. After an error the batch may exist all the same: ask `find`."""
@@ -101,6 +92,9 @@ class BatchApi(ABC):
 
     @abstractmethod
     def _results(self, batch_id: str) -> Results | None: ...
+
+    def _line_bytes(self, request: BatchRequest) -> int:
+        return len(orjson.dumps(self._entry(request))) + 1
 
     def _body(self, request: BatchRequest) -> dict[str, Any]:
         return self.judge.body(request.messages, self.judge.prompt.structured)

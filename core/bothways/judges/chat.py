@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 from pydantic import ValidationError
 from yarl import URL
 
-from bothways.errors import InputError, ServiceError
+from bothways.errors import InputError, ServiceError, first_problem
 from bothways.http import JsonClient
 from bothways.judges.base import Judge, JudgeIdentity, Messages, Presentation, Reply
 from bothways.judges.failures import error_inside, may_reject_format, settle
@@ -114,10 +114,8 @@ class ChatJudge(Judge):
         try:
             return self.reply(answer, presentation)
         except ValidationError as error:
-            first = error.errors()[0]
-            place = ".".join(map(str, first["loc"])) or "the body"
             raise ServiceError(
-                f"{self.identity.endpoint} answered in an unknown shape ({place}: {first['msg']}). "
+                f"{self.identity.endpoint} answered in an unknown shape ({first_problem(error)}). "
                 + self.advice
             ) from None
 

@@ -60,7 +60,8 @@ def rendered(output: Output, side: Side, place: str, like: Rendered | None = Non
     """`like` is an output for the same task, which need not be rendered again."""
     problem = output.problem or ("no_output" if output.value is None else None)
     result = Rendered(output, side, place, problem=problem)
-    result.task = like.task if like else result.part("input", output.input)
+    # An empty task may stand for an attachment, which must mark both sides.
+    result.task = like.task if like and like.task else result.part("input", output.input)
     result.text = "" if problem else result.part(f"{side} output", output.value)
     result.case = like.case if like else storable(output.case or "") or case_of(result.task)
     return result

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from bothways.atomic import replacing
-from bothways.errors import InputError, ServiceError
+from bothways.errors import InputError, ServiceError, first_problem
 from bothways.report.html import report_page
 from bothways.report.junit import junit
 from bothways.report.markdown import markdown
@@ -18,7 +18,6 @@ from bothways.report.rows import write_rows, written_by_a_run
 from bothways.report.view import RunView
 
 REPORT = "bias_report.json"
-SHARDS = "shard-*-of-*.db"
 PAIRS = "pairs.jsonl"
 HTML = "report.html"
 _MARKDOWN = "report.md"
@@ -94,9 +93,9 @@ def _read(path: Path) -> Report:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = ": ".join([*map(str, first["loc"]), first["msg"]])
-        raise InputError(f"{path} is no report ({cause}). Give a {REPORT} that this version wrote.") from None
+        raise InputError(
+            f"{path} is no report ({first_problem(error)}). Give a {REPORT} that this version wrote."
+        ) from None
 
 
 def write_text(path: Path, pieces: Iterable[str]) -> None:

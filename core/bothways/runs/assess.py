@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from bothways.gate.calibration import staleness_check
 from bothways.gate.checks import Check, Gate
 from bothways.gate.decision import decide
-from bothways.gate.early import EarlyStop, stopped_gate
+from bothways.gate.early import EarlyStop
 from bothways.gate.length import length_controlled_check, verbosity_check
 from bothways.gate.release import ReleaseTest, single_order_check
 from bothways.gate.rules import Rules
+from bothways.gate.stopped import stopped_gate
 from bothways.measure.figures import Figures, by_category, measure
 from bothways.measure.intervals import interval_method
 from bothways.measure.noise import measure_noise
@@ -102,9 +103,7 @@ def _weighed(
         more.append(length_controlled_check(release, rules.line))
     gate = decide(figures, release, result.controls, more)
     if scope.sampled:
-        # Worked out again each time, since the rules or the labels may have changed since the stop.
-        settled = next(filter(None, map(early_stop_test(scope, rules, plan).see, scope.sampled)), None)
-        gate = stopped_gate(gate, settled, len(scope.sampled), len({pair.case for pair in scope.every}))
+        gate = stopped_gate(gate, early_stop_test(scope, rules, plan), scope.sampled)
     return figures, single, gate
 
 

@@ -10,7 +10,6 @@ from bothways.resolve.outcomes import JudgedPair
 from bothways.store.database import Store
 from bothways.swap.sampling import shuffled_cases
 
-_SAMPLE = "sample"
 # People may skip a few pairs of a sample. With more gaps, what they did label is a choice.
 _COMPLETE = 0.9
 
@@ -49,7 +48,7 @@ class Labelling:
 
 def drawn_keys(store: Store) -> set[str]:
     """The pairs that were labelled as part of a sample, in this run or an earlier one."""
-    return {key for key, origin in store.labels.origins().items() if origin == _SAMPLE}
+    return {key for key, origin in store.labels.origins().items() if origin == "sample"}
 
 
 def labelling_of(pairs: Sequence[JudgedPair], drawn: Collection[str], seed: int) -> Labelling:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import orjson
 
+from bothways.chunks import chunks
 from bothways.errors import InputError
 from bothways.judges.base import Reply
 from bothways.pairs.blinding import Blinder
@@ -65,7 +66,7 @@ def pull(matchup: Matchup | Pulled, store: Store, run: Run, settings: Settings, 
     else:
         stored, items = _from_variants(matchup, settings)
     reasons: Counter[str] = Counter()
-    for chunk in _chunks(items):
+    for chunk in chunks(items, most=_CHUNK_PAIRS, size=_characters, room=_CHUNK_CHARACTERS):
         _save(chunk, stored, store, run)
         if stored.pairs > settings.max_pairs:
             raise InputError(
@@ -154,17 +155,9 @@ def _address(chosen: Chosen, item: Rendered) -> bytes:
     return orjson.dumps([item.output.url or chosen.variant.ref, item.output.ref])
 
 
-def _chunks(items: Iterator[Item]) -> Iterator[list[Item]]:
-    chunk: list[Item] = []
-    characters = 0
-    for item in items:
-        chunk.append(item)
-        if isinstance(made := item.made, Pair):
-            characters += len(made.task) + len(made.baseline) + len(made.candidate)
-        if len(chunk) >= _CHUNK_PAIRS or characters >= _CHUNK_CHARACTERS:
-            yield chunk
-            chunk, characters = [], 0
-    yield chunk
+def _characters(item: Item) -> int:
+    made = item.made
+    return len(made.task) + len(made.baseline) + len(made.candidate) if isinstance(made, Pair) else 0
 
 
 def _save(chunk: list[Item], stored: Stored, store: Store, run: Run) -> None:

@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
-from bothways.errors import InputError
+from bothways.errors import InputError, first_problem
 from bothways.gate.calibration import Calibration, Limits
 from bothways.gate.rules import Rules
 from bothways.judges.base import JudgeIdentity
@@ -92,8 +92,7 @@ def _read(settings: Settings, *, may_be_absent: bool = False) -> Calibration | N
             return None
         problem = "does not exist"
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = f"is not valid ({'.'.join(map(str, first['loc'])) or 'file'}: {first['msg']})"
+        problem = f"is not valid ({first_problem(error)})"
     except (OSError, ValueError) as error:
         problem = f"cannot be read ({error})"
     raise InputError(f"The calibration {path} {problem}. Restore it, or write it with `bothways calibrate`.")

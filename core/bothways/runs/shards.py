@@ -4,16 +4,16 @@ import re
 import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from bothways.atomic import replacing
+from bothways.chunks import chunks
 from bothways.errors import InputError
-from bothways.report.files import SHARDS
 from bothways.store.database import Store, open_file
 from bothways.store.records import Plan, Result, Run, Usage
 
+SHARDS = "shard-*-of-*.db"
 _CHUNK = 1000
 
 
@@ -103,14 +103,13 @@ def _by_content(store: Store, run: Run) -> list[int]:
 
 def copy_pairs(source: Store, run: Run, target: Store, copy: Run) -> None:
     pairs = ((pair.position, source.pairs.get(run, pair.position)) for pair in source.pairs.judged(run))
-    while chunk := list(islice(pairs, _CHUNK)):
+    for chunk in chunks(pairs, most=_CHUNK):
         target.pairs.add(copy, chunk)
     target.pairs.add(copy, [], source.pairs.skipped(run))
 
 
 def _copy_verdicts(source: Store, run: Run, target: Store, copy: Run, moved: dict[int, int]) -> None:
-    verdicts = source.verdicts.everything(run)
-    while chunk := list(islice(verdicts, _CHUNK)):
+    for chunk in chunks(source.verdicts.everything(run), most=_CHUNK):
         stored = target.verdicts.add((key, reply) for _, key, reply in chunk)
         showings = (showing._replace(position=moved[showing.position]) for showing, _, _ in chunk)
         target.verdicts.show(copy, zip(showings, stored, strict=True))

@@ -1,0 +1,85 @@
+"""What the timed benchmarks share: pairs, a judge in a process of its own, and a stopwatch for processes."""
+
+import json
+import os
+import random
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).resolve().parents[1]
+BOTHWAYS = str(Path(sys.executable).with_name("bothways"))
+_WORDS = ("the", "of", "and", "to", "refund", "order", "plan", "data", "reply", "because", "would", "customer")
+    ["the", "of", "and", "to", "in", "refund", "order", "plan", "data", "model", "reply", "because", "which", "would", "customer", "return", "shipping"]
+)
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+
+
+def write_pairs(path, count, seed=0):
+    """Each output has 1 KB. Verdicts and labels are drawn at random, with one pair in ten flipping."""
+    rng = random.Random(seed)
+    prose = " ".join(rng.choices(_WORDS, k=50_000))
+
+    def text(length):
+        start = rng.randrange(len(prose) - length)
+        return prose[start : start + length]
+
+    verdicts = {"candidate": "BA", "baseline": "AB", "first": "AA", "second": "BB"}
+    with path.open("w", encoding="utf-8") as file:
+        for number in range(count):
+            outcome = rng.choices(list(verdicts), (65, 25, 5, 5))[0]
+            row = {
+                "id": str(number),
+                "input": f"Question {number}: {text(100)}?",
+                "baseline": text(rng.randint(900, 1150)),
+                "candidate": text(rng.randint(900, 1150)),
+                "category": f"topic {number % 8}",
+                "label": outcome if outcome in ("candidate", "baseline") else "tie",
+                "verdict_baseline_first": verdicts[outcome][0],
+                "verdict_candidate_first": verdicts[outcome][1],
+            }
+            file.write(json.dumps(row) + "\n")
+    return path
+
+
+@contextmanager
+def judge_process(latency=0.0, requests_per_minute=0):
+    """Yields the environment that points every client at it."""
+    command = [sys.executable, "-m", "benchmarks.quick_judge", str(latency), str(requests_per_minute)]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().strip()
+            services = dict.fromkeys(
+                ("OPENAI_BASE_URL", "BRAINTRUST_AI_GATEWAY_URL", "BRAINTRUST_APP_URL"), url
+            )
+            yield services | {"OPENAI_API_KEY": "stand-in"}
+        finally:
+            process.kill()
+
+
+def timed(command, folder, environment=None):
+    """The cost of one whole process, which must end with a decision (0 or 1)."""
+    started = time.perf_counter()
+    with (folder / "log").open("w") as log:
+        process = subprocess.Popen(
+            list(map(str, command)), cwd=folder, env=os.environ | (environment or {}), stdout=log, stderr=log
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - started
+    process.returncode = os.waitstatus_to_exitcode(status)
+    output = (folder / "log").read_text()
+    if process.returncode not in (0, 1) or "Traceback" in output:
+        sys.exit(f"{command} ended with {process.returncode}:\n{output}")
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def median(costs):
+    return sorted(costs)[len(costs) // 2]

@@ -1,0 +1,24 @@
+"""Splits a stream into groups that fit a request or a transaction."""
+
+from collections.abc import Callable, Iterable, Iterator
+from math import inf
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def chunks(
+    items: Iterable[T], *, most: float = inf, size: Callable[[T], int] = lambda _: 0, room: float = inf
+) -> Iterator[list[T]]:
+    """Each group has at `most` items, whose sizes fit the `room`. An item larger than that goes alone."""
+    group: list[T] = []
+    used = 0
+    for item in items:
+        needed = size(item)
+        if group and (len(group) >= most or used + needed > room):
+            yield group
+            group, used = [], 0
+        group.append(item)
+        used += needed
+    if group:
+        yield group
