@@ -12,8 +12,19 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 BOTHWAYS = str(Path(sys.executable).with_name("bothways"))
-_WORDS = ("the", "of", "and", "to", "refund", "order", "plan", "data", "reply", "because", "would", "customer")
-    ["the", "of", "and", "to", "in", "refund", "order", "plan", "data", "model", "reply", "because", "which", "would", "customer", "return", "shipping"]
+_WORDS = (
+    "the",
+    "of",
+    "and",
+    "to",
+    "refund",
+    "order",
+    "plan",
+    "data",
+    "reply",
+    "because",
+    "would",
+    "customer",
 )
 
 

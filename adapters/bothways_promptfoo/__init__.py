@@ -9,7 +9,7 @@ from bothways_promptfoo.push import push_copy
 
 class PromptfooAdapter(Adapter):
     def pull(self, locator: str, *, alone: bool) -> list[Variant]:
-        return pull(Promptfoo(self.settings), locator, alone=alone)
+        return pull(Promptfoo(self.settings), locator, alone=alone, may_evaluate=not self.settings.dry_run)
 
     def push(self, push: Push) -> Receipt:
         return push_copy(Promptfoo(self.settings), push)

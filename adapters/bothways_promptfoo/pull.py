@@ -10,7 +10,7 @@ from bothways_promptfoo.results import IsConfigError
 from bothways_promptfoo.variants import variants
 
 
-def pull(promptfoo: Promptfoo, locator: str, *, alone: bool) -> list[Variant]:
+def pull(promptfoo: Promptfoo, locator: str, *, alone: bool, may_evaluate: bool) -> list[Variant]:
     with scratch() as folder:
         results = folder / "results.json"
         if _is_eval_id(locator):
@@ -20,6 +20,11 @@ def pull(promptfoo: Promptfoo, locator: str, *, alone: bool) -> list[Variant]:
             try:
                 return variants(Eval(path, locator), alone=alone, is_users_file=True)
             except IsConfigError:
+                if not may_evaluate:
+                    raise InputError(
+                        f"{locator} is a config, and --dry-run starts no eval, since that costs money. "
+                        "Run `promptfoo eval`, then give promptfoo:latest."
+                    ) from None
                 promptfoo.evaluate(path, results)
         return variants(Eval(results, locator), alone=alone, is_users_file=False)
 

@@ -4,8 +4,12 @@ import re
 
 # Control characters, text direction overrides, lone surrogates, and what XML cannot hold.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_SAFE_ASCII = bytes(code for code in range(128) if not _UNSAFE.match(chr(code)))
 
 
 def printable(text: str) -> str:
     """Each character that could act on its reader is spelt out as an escape."""
+    if text.isascii() and not text.encode().translate(None, _SAFE_ASCII):
+        # Most text, at a tenth of the pattern's time.
+        return text
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)

@@ -80,6 +80,8 @@ class Settings(Rules):
     home: Path = Field(Path(".bothways"), description="The folder for the store.")
     progress: bool = Field(True, description="Show a progress bar on a terminal.")
 
+    _dry_run: bool = False
+
     @field_validator("platforms")
     @classmethod
     def _installed(cls, tables: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
@@ -95,6 +97,16 @@ class Settings(Rules):
     @property
     def score_prefix(self) -> str:
         return f"bothways_{self.name}" if self.name else "bothways"
+
+    @property
+    def dry_run(self) -> bool:
+        """Under --dry-run, a pull that would itself spend money must refuse."""
+        return self._dry_run
+
+    def for_dry_run(self) -> Self:
+        settings = self.model_copy(update={"controls": False})
+        settings._dry_run = True
+        return settings
 
     def after_spending(self, calls: int, cost: float) -> Self:
         """The limits that are left for the next candidate."""

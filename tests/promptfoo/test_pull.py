@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import bothways
 from bothways.errors import InputError
 from tests.promptfoo.evals import cell, save
+from tests.support import command
 from tests.support.paths import ROOT
 
 
@@ -225,3 +226,11 @@ def test_the_demo_needs_no_promptfoo_and_has_categories(not_installed, judge, de
     assert {name: figures.cases for name, figures in report.categories.items()} == dict.fromkeys(
         ("account", "billing", "returns", "shipping"), 20
     )
+
+
+def test_a_dry_run_starts_no_eval():
+    result = command.bothways(
+        "run", f"promptfoo:{ROOT}/examples/demo/promptfooconfig.yaml", "--judge", "openai:any", "--dry-run"
+    )
+    assert result.exit_code == 2
+    assert "starts no eval" in result.output

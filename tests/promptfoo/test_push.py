@@ -49,7 +49,7 @@ def test_both_columns_get_scores_and_nothing_else_moves(data):
     assert [cells[1, column]["namedScores"]["bothways_win"] for column in (0, 1)] == [0.5, 0.5]
     assert sorted(cells[0, column]["namedScores"]["bothways_win"] for column in (0, 1)) == [0, 1]
     assert cells[1, 0]["metadata"]["bothways_outcome"] == "flip_first"
-    assert "Candidate shown first, as A: A" in cells[1, 0]["gradingResult"]["comment"]
+    assert "Candidate in slot A: verdict A." in cells[1, 0]["gradingResult"]["comment"]
     assert "too_few" in copy["config"]["description"]
 
 

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
+import gc
 from collections.abc import Callable
 from typing import Annotated
 
@@ -53,4 +54,6 @@ def _options(
 
 
 def main() -> None:
+    # A run keeps many small objects and makes few cycles, so frequent collections only cost time.
+    gc.set_threshold(100_000)
     app(prog_name="bothways")

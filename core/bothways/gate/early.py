@@ -13,7 +13,6 @@ from math import inf, sqrt
 from typing import TypeAlias
 
 from bothways.gate.release import ReleaseTest
-from bothways.measure.betting import TotalExceeds
 from bothways.measure.figures import slot_a_picks
 from bothways.measure.intervals import t_quantile
 from bothways.resolve.outcomes import JudgedPair
@@ -37,6 +36,8 @@ class _RateTest:
     def __init__(
         self, values: Values, limit: float, sign: int, cases: int, size: int, excess: float = 0
     ) -> None:
+        from bothways.measure.betting import TotalExceeds
+
         self._values, self._limit, self._sign = values, limit, sign
         self.test = TotalExceeds(cases, -size * (limit if sign > 0 else 1 - limit), excess)
 

@@ -23,7 +23,7 @@ from bothways.store.records import Run, StoredVariant
 from bothways.store.verdicts import Showing
 from bothways.terms import ORDERS
 
-_CHUNK_PAIRS = 1000
+_CHUNK_PAIRS = 5000
 _CHUNK_CHARACTERS = 8_000_000
 _NO_PUSH = "a file or list of pairs has no platform to write to"
 

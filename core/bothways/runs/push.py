@@ -15,7 +15,7 @@ from bothways.store.records import StoredVariant
 from bothways.terms import FLIPS, ORDERS, Order, Policy
 
 _REASON_CHARACTERS = 1500
-_SHOWN = {"baseline_first": "Baseline shown first, as A", "candidate_first": "Candidate shown first, as A"}
+_SHOWN = {"baseline_first": "Baseline in slot A", "candidate_first": "Candidate in slot A"}
 
 
 def refuse_unpushable(candidate: StoredVariant) -> None:
@@ -60,9 +60,11 @@ def row_score(pair: JudgedPair, replies: Mapping[Order, Reply], policy: Policy) 
     parts = [f"Outcome: {pair.outcome}."]
     for order in ORDERS:
         why = reasons(replies[order].text).strip()
+        if why == replies[order].verdict:
+            why = ""
         if len(why) > _REASON_CHARACTERS:
             why = f"{why[:_REASON_CHARACTERS]} [cut; the report has the rest]"
-        parts.append(f"{_SHOWN[order]}: {replies[order].verdict}. {why}".strip())
+        parts.append(f"{_SHOWN[order]}: verdict {replies[order].verdict}. {why}".strip())
     flip = int(pair.outcome in FLIPS)
     return RowScore(
         candidate=None, win=pair.score(policy), flip=flip, outcome=pair.outcome, comment="\n\n".join(parts)

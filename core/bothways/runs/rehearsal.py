@@ -1,5 +1,7 @@
 """A dry run: what it would cost and push. It leaves no run in the store."""
 
+from dataclasses import replace
+
 from bothways.platforms.adapter import Receipt
 from bothways.runs.assess import assess
 from bothways.runs.comparison import Comparison
@@ -10,7 +12,8 @@ from bothways.runs.push import push
 def rehearse(comparison: Comparison) -> list[tuple[Estimate, Receipt | None]]:
     """For each candidate. The scores of a push are known only where the store holds every verdict."""
     store = comparison.store
-    settings = comparison.settings.model_copy(update={"controls": False})
+    settings = comparison.settings.for_dry_run()
+    comparison = replace(comparison, settings=settings)
     runs = [store.runs.start()]
     found = []
     try:
@@ -19,7 +22,7 @@ def rehearse(comparison: Comparison) -> list[tuple[Estimate, Receipt | None]]:
             needed = estimate(judge, store, run, settings, comparison.shard)
             receipt = None
             if comparison.push and not needed.calls and not comparison.shard:
-                comparison.complete(judge, run, settings)
+                comparison.complete(judge, run)
                 receipt = push(assess(store, run), settings, dry_run=True)
             found.append((needed, receipt))
     finally:

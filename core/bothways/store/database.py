@@ -50,6 +50,9 @@ def open_store(home: Path) -> Iterator[Store]:
 def open_file(path: Path) -> Iterator[Store]:
     try:
         with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS, check_same_thread=False)) as connection:
+            # The default page holds only one pair of usual length, and half of it stays empty.
+            connection.execute("PRAGMA page_size = 8192")
+            connection.execute("PRAGMA cache_size = -16000")
             _use_write_ahead_log(connection)
             migrate(connection, str(path))
             yield Store(

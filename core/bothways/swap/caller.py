@@ -13,6 +13,7 @@ from bothways.retry import aretried
 from bothways.settings import Settings
 from bothways.store.verdicts import Showing, StoredVerdict, Verdicts
 from bothways.swap.presentations import Job, cache_key
+from bothways.swap.saver import Saver
 from bothways.swap.spending import BudgetError, Spending
 from bothways.swap.throttle import Pace, Slots
 
@@ -25,6 +26,7 @@ class Caller:
         # Set it, and no further call or retry starts.
         self.halted: ServiceError | None = None
         self._verdicts = verdicts
+        self._saver = Saver(verdicts)
         self._retries = settings.retries
         # Even without the cache, equal presentations within a run share one call.
         self._reuse_after = 0 if settings.cache else verdicts.newest()
@@ -52,7 +54,7 @@ class Caller:
             return stored
         self._asking[key] = done = asyncio.Event()
         try:
-            return self._verdicts.add([(key, await self._ask(presentation, messages))])[0]
+            return await self._saver.save(key, await self._ask(presentation, messages))
         finally:
             del self._asking[key]
             done.set()
