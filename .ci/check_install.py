@@ -30,6 +30,7 @@ TESTS_AT_LOWER_BOUNDS = (
     "tests/core/test_fewer_calls.py",
     "tests/tables",
     "tests/judges/test_prices.py",
+    "tests/judges/test_batch.py",
     "tests/braintrust/test_contract.py",
     "tests/langfuse/test_contract.py",
 )
@@ -40,7 +41,9 @@ def run(*command, cwd, status=0, env=None):
         command, cwd=cwd, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )
     if done.returncode != status:
-        sys.exit(f"{' '.join(map(str, command))} exited {done.returncode}, not {status}:\n{done.stdout}")
+        sys.exit(
+            f"{' '.join(map(str, command))} exited {done.returncode}, not {status}:\n{done.stdout[-8000:]}"
+        )
     return done.stdout
 
 

@@ -1,10 +1,9 @@
 """The pages, in real Chromium."""
 
-import shutil
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import bothways as package
 from bothways.pairs.outputs import Output, Variant
@@ -23,14 +22,6 @@ from tests.report.runs import (
     text_of,
 )
 from tests.support.command import bothways
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture

@@ -1,13 +1,9 @@
-import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
 from typing import NamedTuple
 
 import pytest
-from playwright.sync_api import sync_playwright
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 class Served(NamedTuple):
@@ -30,15 +26,6 @@ def serve():
 
     with ExitStack() as started:
         yield start
-
-
-# Playwright keeps an event loop running in this thread, so it must end with the module.
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET)
 
 
 @pytest.fixture

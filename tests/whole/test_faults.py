@@ -10,6 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from bothways import compare
+from bothways.platforms.contract import SAMPLES, assert_scores_match, prefers_longer
+from tests.braintrust.harness import braintrust_platform
 from tests.support.command import bothways, saved_report, spawn
 from tests.support.faults import KINDS
 from tests.support.judge_server import judge_server
@@ -144,6 +147,19 @@ def test_two_processes_on_one_new_store(server):
     assert (one.returncode, two.returncode) == (0, 0), outputs
     assert figures_of(saved_report("one")) == figures_of(saved_report("two")) == figures
     assert len(server.requests) == calls
+
+
+@pytest.mark.parametrize("writes", [1, 2])
+def test_killed_while_pushing_to_braintrust(monkeypatch, writes):
+    with braintrust_platform(monkeypatch) as platform:
+        report = compare(*platform.load(SAMPLES), judge=prefers_longer)
+        calls = platform.server.calls
+        calls.clear()
+        with spawn("push") as process:
+            wait_for(lambda: sum(call.is_write for call in calls) >= writes, process)
+            process.kill()
+        assert bothways("push").exit_code == 0
+        assert_scores_match(platform, report)
 
 
 def test_a_damaged_store_is_named_and_left_alone():

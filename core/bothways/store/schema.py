@@ -1,6 +1,7 @@
 """The store's format. Its version is the number of migrations applied; a released one never changes."""
 
 import sqlite3
+from collections.abc import Sequence
 
 from bothways.errors import InputError
 
@@ -48,21 +49,21 @@ MIGRATIONS = (
 )
 
 
-def migrate(connection: sqlite3.Connection, place: str) -> None:
-    if _version(connection) == len(MIGRATIONS):
+def migrate(connection: sqlite3.Connection, place: str, migrations: Sequence[str] = MIGRATIONS) -> None:
+    if _version(connection) == len(migrations):
         return
     with connection:
         # Read again under the lock: another process may be migrating too.
         connection.execute("BEGIN IMMEDIATE")
         version = _version(connection)
-        if version > len(MIGRATIONS):
+        if version > len(migrations):
             raise InputError(
-                f"{place} has format {version}, and this bothways reads up to {len(MIGRATIONS)}. Upgrade bothways."
+                f"{place} has format {version}, and this bothways reads up to {len(migrations)}. Upgrade bothways."
             )
-        for migration in MIGRATIONS[version:]:
+        for migration in migrations[version:]:
             for statement in migration.split(";"):
                 connection.execute(statement)
-        connection.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+        connection.execute(f"PRAGMA user_version = {len(migrations)}")
 
 
 def _version(connection: sqlite3.Connection) -> int:
