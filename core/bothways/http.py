@@ -71,7 +71,8 @@ class JsonClient:
         if self._base.scheme not in ("http", "https") or not self._base.host:
             raise InputError(f"{redact(base_url)!r} is no base URL. Write it as https://HOST/PATH.")
         self._headers = {"content-type": "application/json", **headers}
-        self._secrets = secrets
+        # Some gateways take their key in the query.
+        self._secrets = [*secrets, self._base.raw_query_string]
         self._timeout = timeout
         self._max_bytes = max_bytes
         self._urls: dict[str, URL] = {}

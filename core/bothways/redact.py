@@ -10,10 +10,17 @@ _URL_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 _SHORTEST_SECRET = 8
 
 
-def redact(text: str, secrets: Iterable[str] = ()) -> str:
-    """Blank the given secrets, every key in the environment, and credentials in URLs."""
-    from_environment = (value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name))
-    for secret in (*secrets, *from_environment):
+def keys_in_environment() -> list[str]:
+    return [value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)]
+
+
+def blank(text: str, secrets: Iterable[str]) -> str:
+    for secret in secrets:
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "[redacted]")
-    return _URL_CREDENTIALS.sub("[redacted]@", text)
+    return text
+
+
+def redact(text: str, secrets: Iterable[str] = ()) -> str:
+    """Blank the given secrets, every key in the environment, and credentials in URLs."""
+    return _URL_CREDENTIALS.sub("[redacted]@", blank(text, (*secrets, *keys_in_environment())))

@@ -1,10 +1,12 @@
 """Settings: arguments, over BOTHWAYS_* variables, over bothways.toml."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 
@@ -18,9 +20,16 @@ from bothways.limits import MAX_PAIRS
 
 FILE = Path("bothways.toml")
 _PREFIX = "BOTHWAYS_"
+_SECRET_FIELD = re.compile(r"(api[_-]?key|secret(_\w+)?|password|authorization|_token)':", re.IGNORECASE)
 
 M = TypeVar("M", bound=BaseModel)
 Moment = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
+
+
+def _refuse_rules_in(table: Mapping[str, Any]) -> None:
+    """In TOML, a line that is added at the end of the file lands in the last table."""
+    if misplaced := sorted(table.keys() & Rules.model_fields.keys()):
+        raise ValueError(f"{misplaced[0]} is a setting of the gate. Move it above the table")
 
 
 class Settings(Rules):
@@ -82,10 +91,26 @@ class Settings(Rules):
 
     _dry_run: bool = False
 
+    @field_validator("rubric_file", "template", "calibration", "out", "home")
+    @classmethod
+    def _from_home(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser()
+
+    @field_validator("judge_params")
+    @classmethod
+    def _only_request_fields(cls, params: dict[str, Any]) -> dict[str, Any]:
+        _refuse_rules_in(params)
+        if _SECRET_FIELD.search(repr(params)):
+            raise ValueError(
+                "these are stored and reported, so no key belongs here. Use the provider's variable"
+            )
+        return params
+
     @field_validator("platforms")
     @classmethod
     def _installed(cls, tables: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
-        for name in tables:
+        for name, table in tables.items():
+            _refuse_rules_in(table)
             if name not in (known := plugins.installed(plugins.ADAPTERS).names):
                 raise ValueError(f"{name!r} is no adapter. Nearest: {nearest(name, known)}")
         return tables
@@ -124,12 +149,12 @@ class _Environment(Settings, BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_nested_delimiter="__", env_ignore_empty=True)
 
 
-def out_folder(arguments: Mapping[str, Any]) -> Path | None:
-    """The `out` setting if it is set, even where another setting is wrong."""
-    named = arguments.get("out") or os.environ.get(f"{_PREFIX}OUT")
+def folder_setting(name: str, arguments: Mapping[str, Any]) -> Path | None:
+    """`out` or `home` if it is set, even where another setting is wrong."""
+    named = arguments.get(name) or os.environ.get(_PREFIX + name.upper())
     with suppress(InputError):
-        named = named or _from_file().get("out")
-    return Path(str(named)) if named else None
+        named = named or _from_file().get(name)
+    return Path(str(named)).expanduser() if named else None
 
 
 def configured_rules() -> dict[str, Any]:
@@ -201,12 +226,18 @@ def as_typed(text: Any) -> Any:
 
 
 def _validated(model: type[M], values: dict[str, Any], place: str) -> M:
-    for key in values:
+    for key, value in values.items():
         if key not in model.model_fields:
+            if isinstance(value, dict) and not get_close_matches(key, model.model_fields, cutoff=0.8):
+                raise InputError(f"{place}: there is no table [{key}]. Put its keys at the top level.")
             raise InputError(f"{place}: {key!r} is no setting. Nearest: {nearest(key, model.model_fields)}.")
     try:
         return model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        setting = f"{'.'.join(map(str, first['loc']))} = {first['input']!r}: " if first["loc"] else ""
-        raise InputError(f"{place}: {setting}{first['msg']}.") from None
+        setting = ".".join(map(str, first["loc"])) + (
+            "" if isinstance(first["input"], dict) else f" = {first['input']!r}"
+        )
+        raise InputError(
+            ": ".join(filter(None, [place, setting, f"{first['msg'].removeprefix('Value error, ')}."]))
+        ) from None

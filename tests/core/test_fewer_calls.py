@@ -45,10 +45,20 @@ def test_evidence_counts_in_the_sampled_order_not_as_it_arrives():
     assert figures_of(judged) == figures_of(bothways.compare(made, judge="recorded", early_stop=True, seed=3))
 
 
-def test_where_the_judge_does_not_matter_an_early_stop_vouches_for_no_judge():
+def test_where_the_judge_does_not_matter_nothing_stops_early():
     report = bothways.compare(rows(identical=980, flip_first=20), judge=scripted, early_stop=True)
-    assert (report.passed, report.cases) == (True, 1)
-    assert {check.result for check in report.gate.checks if check.about == "judge"} == {"skipped"}
+    assert (report.passed, report.cases, report.early_stop) == (True, 1000, None)
+
+
+def test_a_repeated_early_stop_makes_no_call():
+    async def slow(task, a, b):
+        await asyncio.sleep(0.02 if "baseline" in task else 0)
+        return scripted(task, a, b)
+
+    first, second = (
+        bothways.compare(rows(candidate=500, baseline=100), judge=slow, early_stop=True) for _ in range(2)
+    )
+    assert (second.judge_calls, second.cases) == (0, first.cases)
 
 
 def test_a_close_call_is_judged_to_the_end():

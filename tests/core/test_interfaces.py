@@ -4,6 +4,7 @@ import asyncio
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -71,12 +72,22 @@ def test_a_later_gate_keeps_the_runs_flags_and_takes_later_edits():
 
 
 @pytest.mark.parametrize(
-    "failure", [["--policy", "typo"], ["--judge", "openai:down", "--retries", 0], ["--push"]]
+    "failure",
+    [
+        ["--policy", "typo"],
+        ["--jduge", "x"],
+        ["--concurrency", "abc"],
+        ["--set", "x"],
+        ["--shard", "3/2"],
+        ["--judge", "openai:down", "--retries", 0],
+        ["--push"],
+    ],
 )
 def test_a_failed_run_leaves_no_passing_report(failure):
     assert run().exit_code == 0
     assert run(*failure).exit_code in (2, 3)
     assert not list(Path("out").iterdir())
+    assert command.bothways("gate").exit_code == 3
 
 
 def test_gate_after_a_failed_run_does_not_fall_back_on_an_older_pass():
@@ -88,8 +99,9 @@ def test_gate_after_a_failed_run_does_not_fall_back_on_an_older_pass():
 def test_a_runs_own_pairs_file_gives_its_figures_again():
     run(made=[*PASSING, {"input": "q", "baseline": "a", "candidate": None}])
     first = saved_report()
-    command.bothways("run", "out/pairs.jsonl", "--judge", "recorded")
-    assert figures_of(saved_report()) == figures_of(first)
+    assert command.bothways("run", "out/pairs.jsonl", "--judge", "recorded").exit_code == 2
+    command.bothways("run", "out/pairs.jsonl", "--judge", "recorded", "--out", "audit")
+    assert figures_of(saved_report("audit")) == figures_of(first)
 
 
 def test_a_row_without_its_verdicts_is_a_loss_to_the_gate():
@@ -117,6 +129,9 @@ def test_flags_outrank_variables_which_outrank_the_file(monkeypatch):
         ('polcy = "tie"', ["bothways.toml", "'polcy'", "'policy'"]),
         ("max_flip_rate = 15", ["bothways.toml", "max_flip_rate = 15"]),
         ("max_flip_rate = nan", ["bothways.toml", "max_flip_rate"]),
+        ("max_flip_rate = true", ["bothways.toml", "write a number"]),
+        ("[judge_params]\nseed = 1\nrelease = 'better'", ["bothways.toml", "above the table"]),
+        ("[gate]\nrelease = 'better'", ["bothways.toml", "top level"]),
         ("policy = tie", ["bothways.toml", "line 1"]),
         ("max-flip-rate = 0.1\nmax_flip_rate = 0.2", ["bothways.toml", "twice"]),
         ("[platforms.promptfo]\nexecutable = 'x'", ["bothways.toml", "'promptfoo'"]),
@@ -273,3 +288,34 @@ def test_an_open_choice_of_variants_lists_them():
     result = command.bothways("run", variants_file(), "--judge", "openai:any")
     assert result.exit_code == 2
     assert all(name in result.output for name in ("base", "even", "good", "bad", "--baseline"))
+
+
+def test_a_run_removes_its_own_earlier_files_and_none_of_the_users():
+    run("--format", "markdown", "--format", "junit", "--format", "csv")
+    Path("docs").mkdir()
+    for name in ("report.md", "report.csv", "report.html", "report.junit.xml"):
+        Path("docs", name).write_text("Mine")
+    assert [run("--policy", "typo", "--out", out).exit_code for out in ("out", "docs")] == [2, 2]
+    assert (len(list(Path("out").iterdir())), len(list(Path("docs").iterdir()))) == (0, 4)
+
+
+def test_help_and_a_mistyped_report_keep_the_pairs():
+    run()
+    command.bothways("run", "--help")
+    assert Path("out/bias_report.json").exists()
+    assert command.bothways("report", "nope").exit_code == 2
+    assert [path.name for path in Path("out").iterdir()] == ["pairs.jsonl"]
+
+
+def test_many_acompare_calls_leave_the_loops_threads_to_the_judge():
+    async def judge(task, a, b):
+        return await asyncio.to_thread(scripted, task, a, b)
+
+    async def together():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        calls = (
+            bothways.acompare(PASSING[n : n + 2], judge=judge, timeout=10, retries=0) for n in range(0, 8, 2)
+        )
+        return await asyncio.gather(*calls)
+
+    assert [report.wins for report in asyncio.run(together())] == [2] * 4

@@ -144,3 +144,20 @@ def test_a_task_with_an_image_is_no_loss_for_the_candidate():
     picture = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": "data:..."}}]}]
     report, _ = seen_by_judge([{"input": task, "baseline": "a", "candidate": "b"} for task in (picture, "q")])
     assert (report.skipped, report.unanswered) == ({"baseline_attachment": 1, "candidate_attachment": 1}, 0)
+
+
+@pytest.mark.parametrize("settings", [{}, {"pair_by": "topic"}])
+def test_the_wordings_of_one_case_are_not_crossed(settings):
+    old, new = (
+        variant(
+            name,
+            [
+                {"input": f"q{n}", "value": f"{name} {n}", "case": "c", "metadata": {"topic": "t"}}
+                for n in range(6)
+            ],
+        )
+        for name in ("old", "new")
+    )
+    report, seen = seen_by_judge(old, new, **settings)
+    assert (report.cases, report.pairs) == (1, 6)
+    assert all(task[-1] == a[-1] == b[-1] for task, a, b, _ in seen)

@@ -146,3 +146,18 @@ def test_names_are_masked_as_whole_words_unless_the_task_has_them():
         2,
     )
     assert blinder.mask("OpenAI made gpt-4o.", "What is OpenAI?") == ("OpenAI made [model].", 1)
+
+
+@pytest.mark.parametrize(
+    "more", [{"status": "approved"}, {"id": 7}, {"type": "refund"}, {"escalate": False}, {"refund": 0}]
+)
+def test_a_record_that_looks_like_a_message_keeps_its_data(more):
+    assert (
+        json.loads(render({"role": "user", "content": "post"} | more))
+        == {"role": "user", "content": "post"} | more
+    )
+
+
+@pytest.mark.parametrize("output", [{"text": "Hi.\ngpt-4o here"}, "我是gpt-4o助手"])
+def test_a_name_is_masked_without_spaces_around_it(output):
+    assert Blinder(["gpt-4o"]).mask(render(output), "")[1] == 1

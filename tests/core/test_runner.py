@@ -226,3 +226,10 @@ def test_a_failing_judge_function_is_no_verdict():
 
     with pytest.raises(bothways.ServiceError, match="oops"):
         compare(judge=judge)
+
+
+def test_an_interrupted_run_without_the_cache_continues_and_a_finished_one_does_not(server):
+    compare()
+    with pytest.raises(bothways.ServiceError):
+        compare(cache=False, max_calls=100)
+    assert [compare(cache=False).judge_calls for _ in range(2)] == [CALLS - 100, CALLS]

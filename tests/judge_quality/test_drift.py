@@ -71,14 +71,14 @@ def test_a_judge_set_up_otherwise_is_refused_before_any_call():
         assert list(drift(first, "--judge", "openai:any")[1]["judge_changes"]) == ["prompt"]
 
 
-def test_a_failed_check_leaves_no_run_and_no_older_result():
+def test_an_interrupted_check_leaves_no_older_result_and_continues():
     with judge_server(knowing) as server:
-        run()
+        first = run()
         drift()
-        listed = bothways("runs").output
-        server.faults.inject("503", share=1)
-        assert bothways("drift", "--set", "retries=0").exit_code == 3
-    assert (bothways("runs").output, Path("out/drift.json").exists()) == (listed, False)
+        assert bothways("drift", "--set", "max_calls=50").exit_code == 3
+        assert not Path("out/drift.json").exists()
+        assert first in bothways("gate").output
+        assert (drift()[0], len(server.requests)) == (0, 3 * 120)
 
 
 def test_changes_that_cancel_in_every_average_are_found():

@@ -47,8 +47,8 @@ def files_in(folder):
 def test_the_rows_give_the_same_figures_as_a_source(name):
     recorded(EVERY_KIND)
     first = saved_report()
-    assert bothways("run", f"out/{name}", "--judge", "recorded").exit_code == 1
-    second = saved_report()
+    assert bothways("run", f"out/{name}", "--judge", "recorded", "--out", "audit").exit_code == 1
+    second = saved_report("audit")
     assert first["unanswered"] > 0
     for key in (
         *Figures.model_fields,
@@ -139,8 +139,10 @@ def test_a_failed_run_leaves_no_older_report():
 
 def test_a_users_own_pairs_jsonl_is_neither_removed_nor_replaced():
     before = Path(saved(pairs([WIN]))).read_bytes()
-    with pytest.raises(InputError, match="not written by bothways"):
+    with pytest.raises(InputError, match="is a source"):
         recorded("pairs.jsonl", out=".")
+    with pytest.raises(InputError, match="not written by bothways"):
+        recorded(pairs([WIN]), out=".")
     assert Path("pairs.jsonl").read_bytes() == before
 
 

@@ -63,3 +63,16 @@ def test_the_store_ignores_itself_in_git():
     run("recorded")
     assert Path(".bothways/store.db").exists()
     assert ".bothways" not in subprocess.check_output(["git", "status", "--porcelain", "-uall"], text=True)
+
+
+def test_a_key_that_a_reply_echoes_is_not_stored():
+    with judge_server(lambda task, a, b: f"You sent {KEY}"):
+        result = run("openai:any")
+    assert "You sent [redacted]" in result.output
+    assert KEY.encode() not in everything_written(result)
+
+
+def test_a_key_among_the_judge_parameters_is_refused_unseen():
+    result = run("openai:any", "--set", "judge_params.extra_headers.X-Api-Key=hunter-two-2")
+    assert result.exit_code == 2
+    assert b"hunter-two-2" not in everything_written(result)

@@ -2,20 +2,21 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterable, Mapping, Sequence
-from concurrent.futures import CancelledError, Future
-from os import PathLike, fspath
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextvars import copy_context
+from functools import partial
+from os import PathLike
 from typing import Any, TypeAlias
 
 from bothways.blocking import run_blocking
 from bothways.errors import InputError
 from bothways.pairs.outputs import Rows, Variant
-from bothways.report.files import clear_reports
 from bothways.report.model import Report
 from bothways.runs.comparison import Comparison, JudgeChoice, Wait
 from bothways.runs.push import push as push_scores
 from bothways.runs.sources import Source
-from bothways.settings import Settings, load_settings, out_folder
-from bothways.store.database import open_store
+from bothways.runs.start import started
+from bothways.settings import Settings, folder_setting, load_settings
 from bothways.store.records import Result
 from bothways.tables.pairs import rows_from_dicts
 
@@ -52,9 +53,13 @@ async def acompare(
         judging.append(asyncio.run_coroutine_threadsafe(work, loop))
         return judging[-1].result()
 
+    # Not the loop's own pool: it is small, and the judge's calls need it to look up hosts.
+    thread = ThreadPoolExecutor(1)
     try:
-        return (await asyncio.to_thread(_reports, _at_most_two(sources), judge, push, (), settings, wait))[0]
+        work = partial(_reports, _at_most_two(sources), judge, push, (), settings, wait)
+        return (await loop.run_in_executor(thread, copy_context().run, work))[0]
     finally:
+        thread.shutdown(wait=False)
         abandoned = True
         for future in judging:
             future.cancel()
@@ -88,11 +93,9 @@ def _reports(
     arguments: dict[str, Any],
     wait: Wait,
 ) -> list[Report]:
-    out = out_folder(arguments)
-    if out:
-        clear_reports(out, keep=[fspath(source) for source in sources if isinstance(source, str | PathLike)])
-    settings = load_settings(**arguments, judge=judge if isinstance(judge, str) else None)
-    with open_store(settings.home) as store:
+    out = folder_setting("out", arguments)
+    with started(arguments, out, sources) as (store, first):
+        settings = load_settings(**arguments, judge=judge if isinstance(judge, str) else None)
         comparison = Comparison(
             store=store,
             settings=settings,
@@ -102,7 +105,7 @@ def _reports(
             push=push,
             wait=wait,
         )
-        views = list(comparison.views(out))
+        views = list(comparison.views(first, out))
         for view in views if push else ():
             push_scores(view, settings)
         return [view.report for view in views]

@@ -5,6 +5,7 @@ from typer import Argument
 
 from bothways.cli import options
 from bothways.cli.show import exit_by_decision, show_receipt, show_report
+from bothways.cli.starting import new_run
 
 
 def merge(
@@ -21,11 +22,11 @@ def merge(
     from bothways.runs.comparison import publish
     from bothways.runs.push import push as push_scores
     from bothways.runs.shards import merge_shards
-    from bothways.store.database import open_store
+    from bothways.settings import load_settings
 
-    settings = options.settings_for_new_report(options.arguments(assignments, out=out, formats=formats))
-    with open_store(settings.home) as store:
-        run = store.runs.start()
+    given = options.arguments(assignments, out=out, formats=formats)
+    with new_run(given) as (store, run):
+        settings = load_settings(**given)
         merge_shards(shards, store, run)
         view = publish(assess(store, run), settings.out, settings)
         show_report(view)

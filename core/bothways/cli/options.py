@@ -1,15 +1,17 @@
 """Options that several commands share. None means not given, so that the settings apply."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
-from bothways.errors import InputError
 
-if TYPE_CHECKING:
-    from bothways.settings import Settings
+def _each_has_a_value(items: list[str] | None) -> list[str] | None:
+    for item in items or ():
+        if "=" not in item:
+            raise BadParameter(f"{item!r} has no '='. Write it as NAME=VALUE.")
+    return items
+
 
 RunName = Annotated[str, Argument(metavar="[RUN]", help="A run's id, the start or end of one, or `latest`.")]
 Policy = Annotated[
@@ -34,14 +36,22 @@ Rubric = Annotated[str | None, Option(help="What makes an output better.")]
 RubricFile = Annotated[Path | None, Option(help="A file that holds the rubric.")]
 Template = Annotated[Path | None, Option(help="A Jinja file that replaces the whole prompt.")]
 Columns = Annotated[
-    list[str] | None, Option("--column", metavar="OURS=YOURS", help="Map a file's column. Repeatable.")
+    list[str] | None,
+    Option(
+        "--column", metavar="OURS=YOURS", callback=_each_has_a_value, help="Map a file's column. Repeatable."
+    ),
 ]
 LabelScore = Annotated[str | None, Option(metavar="NAME", help="The platform score that people gave.")]
 Cache = Annotated[bool | None, Option(help="Reuse stored verdicts, or judge afresh.")]
 Push = Annotated[bool, Option("--push", help="Write the scores to the candidate's platform.")]
 Assignments = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Any other setting, with a TOML value. Repeatable."),
+    Option(
+        "--set",
+        metavar="KEY=VALUE",
+        callback=_each_has_a_value,
+        help="Any other setting, with a TOML value. Repeatable.",
+    ),
 ]
 
 
@@ -50,28 +60,16 @@ def arguments(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
     from bothways.settings import Settings, as_typed, overlaid
 
     given: dict[str, Any] = {}
-    for path, text in _assigned("--set", assignments).items():
+    for path, text in _assigned(assignments).items():
         name, *keys = path.split(".")
         value = as_typed(text)
         for key in reversed(keys):
             value = {key: value}
         given = overlaid(given, {name.replace("-", "_"): value})
-    flags["columns"] = _assigned("--column", flags.get("columns"))
+    flags["columns"] = _assigned(flags.get("columns"))
     chosen = {name: value for name, value in flags.items() if value not in (None, [], {})}
     return overlaid(given, {name: value for name, value in chosen.items() if name in Settings.model_fields})
 
 
-def _assigned(option: str, items: list[str] | None) -> dict[str, str]:
-    for item in items or ():
-        if "=" not in item:
-            raise InputError(f"{option} {item!r} has no '='. Write it as NAME=VALUE.")
+def _assigned(items: list[str] | None) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items or ())}
-
-
-def settings_for_new_report(given: dict[str, Any], sources: Iterable[str] = ()) -> "Settings":
-    """Removes the older reports first, so that even a misspelt setting cannot leave a passing one."""
-    from bothways.report.files import clear_reports
-    from bothways.settings import Settings, load_settings, out_folder
-
-    clear_reports(out_folder(given) or Settings().out, keep=sources)
-    return load_settings(**given)

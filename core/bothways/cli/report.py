@@ -12,13 +12,17 @@ def report(
     assignments: options.Assignments = None,
 ) -> None:
     """Write a stored run's reports again, with no judge call, and exit by the decision."""
+    from bothways.report.files import clear_reports, refuse_to_replace
     from bothways.runs.comparison import publish
     from bothways.runs.later import stored_run
+    from bothways.settings import Settings, folder_setting
 
     given = options.arguments(
         assignments, policy=policy, release=release, margin=margin, out=out, formats=formats
     )
-    options.settings_for_new_report(given)
+    clear_reports(folder_setting("out", given) or Settings().out, decisions_only=True)
     with stored_run(run, given) as (view, settings):
+        refuse_to_replace(settings.out)
+        clear_reports(settings.out)
         show_report(publish(view, settings.out, settings))
     exit_by_decision([view.report])

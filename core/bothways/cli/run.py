@@ -6,11 +6,13 @@ from typer import Argument, Option
 from bothways.cli import options
 from bothways.cli.guard import say
 from bothways.cli.show import exit_by_decision, show_receipt, show_report
+from bothways.cli.starting import new_run
 from bothways.errors import InputError
 
 if TYPE_CHECKING:
     from bothways.runs.comparison import Comparison
     from bothways.runs.estimate import Estimate
+    from bothways.store.records import Run
 
 _SOURCES = (
     "A file of pairs, promptfoo:FILE_OR_EVAL_ID, langfuse:EXPERIMENT or braintrust:PROJECT/EXPERIMENT. "
@@ -82,27 +84,33 @@ def run(
     from bothways.runs.comparison import Comparison
     from bothways.runs.shards import parse_shard
     from bothways.settings import load_settings
-    from bothways.store.database import open_store
+    from bothways.store.database import Store, open_store
 
     given = options.arguments(**flags | {"candidate": None})
-    settings = load_settings(**given) if dry_run else options.settings_for_new_report(given, sources)
-    with open_store(settings.home) as store:
-        comparison = Comparison(
+
+    def comparison(store: Store) -> Comparison:
+        return Comparison(
             store=store,
-            settings=settings,
+            settings=load_settings(**given),
             sources=sources,
             candidates=candidate or (),
             push=push,
             shard=parse_shard(shard) if shard is not None else None,
         )
-        (_rehearse if dry_run else _judge_shard if shard else _judge)(comparison)
+
+    if dry_run:
+        with open_store(load_settings(**given).home) as store:
+            _rehearse(comparison(store))
+    else:
+        with new_run(given, sources) as (store, first):
+            (_judge_shard if shard else _judge)(comparison(store), first)
 
 
-def _judge(comparison: "Comparison") -> None:
+def _judge(comparison: "Comparison", first: "Run") -> None:
     from bothways.runs.push import push
 
     views = []
-    for view in comparison.views(comparison.settings.out):
+    for view in comparison.views(first, comparison.settings.out):
         show_report(view)
         views.append(view)
     for view in views if comparison.push else ():
@@ -110,12 +118,12 @@ def _judge(comparison: "Comparison") -> None:
     exit_by_decision(view.report for view in views)
 
 
-def _judge_shard(comparison: "Comparison") -> None:
+def _judge_shard(comparison: "Comparison", first: "Run") -> None:
     from bothways.runs.shards import export_shard
 
     if comparison.push or len(comparison.candidates) > 1 or len(comparison.sources) > 2:
         raise InputError("A shard takes one candidate and pushes nothing. Use `bothways merge --push`.")
-    judge, (run,) = comparison.prepare(comparison.store.runs.start())
+    judge, (run,) = comparison.prepare(first)
     calls = comparison.complete(judge, run).usage.calls
     path = export_shard(comparison.store, run, comparison.settings.out)
     say(f"Wrote {path} after {calls:,} judge calls. A shard decides nothing: gate on `bothways merge`.")

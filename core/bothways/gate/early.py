@@ -59,8 +59,8 @@ class EarlyStop:
             len({pair.case for pair in release.pairs if rules.line or not pair.identical}) >= rules.min_cases
         )
         self.cases = cases
-        self.without_judge = release.without_judge()
-        self._open = enough and (may_clear or not self.without_judge)
+        # Where the judge does not matter, few pairs differ, and its faults are no decision.
+        self._open = enough and release.without_judge() is None
         self._may_clear = may_clear
         self._picks = 0
 
@@ -97,8 +97,6 @@ class EarlyStop:
         """The decision, once this and the earlier cases settle it."""
         if not self._open:
             return None
-        if self.without_judge:
-            return "pass"
         self._picks += len(_slots(case))
         for test in (*self._over, *self._under, *self._release.values()):
             test.see(case)

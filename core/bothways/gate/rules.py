@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from bothways.terms import Policy, Release
 
@@ -32,6 +32,13 @@ class Rules(BaseModel):
     @classmethod
     def _as_typed(cls, value: object) -> object:
         return "-".join(value.lower().replace("_", " ").split()) if isinstance(value, str) else value
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_switch_for_a_number(cls, value: object, info: ValidationInfo) -> object:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in (int, float):
+            raise ValueError("write a number")
+        return value
 
     @model_validator(mode="after")
     def _slot_limits_in_order(self) -> Self:

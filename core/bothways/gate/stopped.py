@@ -14,11 +14,6 @@ def stopped_gate(on_sample: Gate, test: EarlyStop, sampled: Sequence[Case]) -> G
     judged = f"{len(sampled):,} of {test.cases:,} cases"
     size, *others = on_sample.checks
     size = size.model_copy(update={"value": test.cases, "result": "pass", "detail": f"{judged} were judged."})
-    if settled and test.without_judge:
-        checks = [*(check.skipped() for check in others if check.about == "judge"), test.without_judge]
-        return Gate(
-            decision=settled, checks=[size, *checks], reason=checks[-1].detail, next_step=NEXT_STEPS[settled]
-        )
     checks = [check if check.name == CALIBRATION else _as_settled(check, settled) for check in others]
     findings = [
         c.detail

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 
 MASK = "[model]"
+# Latin letters only, since Chinese puts no space around a name. In JSON, a name may follow an escaped line break.
+_START = r"(?:(?<![a-z0-9_\u00c0-\u024f])|(?<=\\[nrt]))"
+_END = r"(?![a-z0-9_\u00c0-\u024f])"
 
 
 class Blinder:
@@ -13,7 +16,7 @@ class Blinder:
         # Longest first, so that "gpt-4o-mini" is not left as "[model]-mini".
         spelt = sorted({name.strip().lower() for name in names} - {""}, key=lambda name: (-len(name), name))
         self._patterns = [
-            (name, re.compile(rf"(?<!\w){re.escape(name)}(?!\w)", re.IGNORECASE)) for name in spelt
+            (name, re.compile(rf"{_START}{re.escape(name)}{_END}", re.IGNORECASE)) for name in spelt
         ]
 
     def mask(self, output: str, shared: str) -> tuple[str, int]:

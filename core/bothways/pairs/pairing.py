@@ -7,7 +7,7 @@ from typing import TypeAlias
 from bothways.errors import InputError
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.prepare import PairMaker, Rendered, lookup
-from bothways.pairs.render import digest
+from bothways.pairs.render import case_of, digest
 from bothways.terms import Label
 
 Key: TypeAlias = Callable[[Rendered], str | None]
@@ -81,11 +81,15 @@ def _example(items: Sequence[Rendered], key: Key) -> str:
 def _same_task(
     baselines: list[Rendered], candidates: list[Rendered], *, trusted: bool
 ) -> list[tuple[list[Rendered], list[Rendered]]]:
-    """A key may cover different tasks: a dataset item was edited, or a session has several turns."""
-    left, right = _grouped(baselines, by_case), _grouped(candidates, by_case)
-    if trusted and len(left) == len(right) == 1:
+    """A key may cover different tasks: a dataset item was edited, or a case has several wordings or turns."""
+    left, right = _grouped(baselines, _by_task), _grouped(candidates, _by_task)
+    if len(left) == len(right) == 1 and (trusted or baselines[0].case == candidates[0].case):
         return [(baselines, candidates)]
-    return [(left.get(case, []), right.get(case, [])) for case in left | right]
+    return [(left.get(task, []), right.get(task, [])) for task in left | right]
+
+
+def _by_task(item: Rendered) -> str:
+    return f"{item.case} {case_of(item.task)}" if item.output.case else item.case
 
 
 def _pair_trials(

@@ -65,7 +65,10 @@ def _is_message(item: Any) -> bool:
         isinstance(item, dict)
         and str(item.get("role")).lower() in _ROLES
         and any(key in item for key in _BODY)
-        and all(key in _MESSAGE_KEYS for key, value in item.items() if value)
+        and all(key in _MESSAGE_KEYS or value in (None, [], {}) for key, value in item.items())
+        and item.get("status") in (None, "completed", "in_progress", "incomplete")
+        and item.get("type") in (None, "message")
+        and isinstance(item.get("id") or "", str)
     )
 
 

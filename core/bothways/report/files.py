@@ -1,6 +1,7 @@
 """The files of a report."""
 
 import os
+import re
 from codecs import BOM_UTF8
 from collections.abc import Collection, Iterable
 from contextlib import suppress
@@ -14,7 +15,7 @@ from bothways.report.html import report_page
 from bothways.report.junit import junit
 from bothways.report.markdown import markdown
 from bothways.report.model import Report
-from bothways.report.rows import write_rows, written_by_a_run
+from bothways.report.rows import write_rows
 from bothways.report.view import RunView
 
 REPORT = "bias_report.json"
@@ -24,7 +25,16 @@ _MARKDOWN = "report.md"
 _JUNIT = "report.junit.xml"
 _CSV = "report.csv"
 _WITH_DECISION = (REPORT, _JUNIT, _MARKDOWN, HTML)
-_FILES = (*_WITH_DECISION, _CSV, PAIRS)
+# How the start of each file shows that bothways wrote it.
+_SIGNS = {
+    REPORT: rb"",
+    _JUNIT: rb'name="bothways: ',
+    _MARKDOWN: rb"\A## Decision: ",
+    HTML: rb'name="generator" content="bothways"',
+    _CSV: rb'"category","outcome","standing"',
+    PAIRS: rb'\A\{"outcome":(null|"\w+"),"standing":',
+}
+_SIGN_BYTES = 400
 # Reading stops here, so that a large file of another kind is refused quickly.
 _MAX_REPORT_BYTES = 256 * 2**20
 
@@ -33,28 +43,37 @@ def candidate_folder(out: Path, number: int) -> Path:
     return out / f"candidate-{number}"
 
 
-def clear_reports(out: Path, keep: Iterable[str | Path] = ()) -> None:
-    """Comes first in a run, so that a failure cannot leave an older passing report in place.
-
-    `keep` are the files that the command is about to read.
-    """
-    kept = {Path(path).resolve() for path in keep}
+def clear_reports(out: Path, keep: Iterable[Path] = (), *, decisions_only: bool = False) -> None:
+    """Removes what earlier runs wrote, and no file of the user's. `keep` are files that are about to be read."""
+    kept = {path.resolve() for path in keep}
     try:
-        folders = [out, *out.glob("candidate-[0-9]*/")]
-        found = [path for folder in folders for name in _FILES for path in folder.glob(name)]
-        foreign = [path for path in found if path.name == PAIRS and not written_by_a_run(path)]
-        for path in found:
-            if path not in foreign and path.resolve() not in kept:
-                path.unlink(missing_ok=True)
+        for folder in [out, *out.glob("candidate-[0-9]*/")]:
+            for name in _WITH_DECISION if decisions_only else _SIGNS:
+                if _is_ours(path := folder / name) and path.resolve() not in kept:
+                    path.unlink(missing_ok=True)
     except OSError as error:
         raise ServiceError(
             f"Cannot clear {out}: {error.strerror}. Fix that or choose another --out."
         ) from None
-    if foreign:
+
+
+def refuse_to_replace(out: Path, sources: Iterable[Path] = ()) -> None:
+    """Pairs are the user's work, and a report has files under the names that they often give them."""
+    read = {path.resolve() for path in sources}
+    for path in (out / PAIRS, out / _CSV):
+        if path.resolve() in read:
+            raise InputError(f"{path} is a source, and the report would replace it. Choose another --out.")
+    if (path := out / PAIRS).exists() and not _is_ours(path):
         raise InputError(
-            f"{foreign[0]} was not written by bothways, and the report would replace it. "
-            "Move it, or choose another --out."
+            f"{path} was not written by bothways, and the report would replace it. Move it, or choose another --out."
         )
+
+
+def _is_ours(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.search(_SIGNS[path.name], file.read(_SIGN_BYTES)))
 
 
 def write_reports(view: RunView, out: Path, formats: Collection[str]) -> None:
@@ -71,9 +90,8 @@ def write_reports(view: RunView, out: Path, formats: Collection[str]) -> None:
         _add_to_step_summary(report)
     except BaseException:
         # The run is incomplete, so no file may show its decision.
-        for name in _WITH_DECISION:
-            with suppress(OSError):
-                (out / name).unlink()
+        with suppress(ServiceError):
+            clear_reports(out, decisions_only=True)
         raise
 
 

@@ -1,6 +1,5 @@
 """`pairs.jsonl` and the CSV: a row for each pair and each skipped output, in the columns of a file of pairs."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -18,7 +17,6 @@ from bothways.terms import ORDERS
 
 Row: TypeAlias = dict[str, Any]
 
-_OUR_FIRST_LINE = re.compile(rb'\{"outcome":(null|"\w+"),"standing":')
 _CSV_COLUMNS = (
     *("id", "case", "category", "outcome", "standing", "verdict_baseline_first", "verdict_candidate_first"),
     *("label", "input", "reference", "baseline", "candidate", "raw_baseline_first", "raw_candidate_first"),
@@ -34,11 +32,6 @@ def write_rows(view: RunView, jsonl: Path, csv: Path | None) -> None:
             write_table(csv, _CSV_COLUMNS, map(_cells, rows))
         for _ in rows:
             pass
-
-
-def written_by_a_run(jsonl: Path) -> bool:
-    with jsonl.open("rb") as file:
-        return bool(_OUR_FIRST_LINE.match(file.read(100)))
 
 
 def _written(rows: Iterable[Row], file: IO[bytes]) -> Iterator[Row]:

@@ -74,9 +74,9 @@ class Comparison:
         self.store.runs.save(run)
         return result
 
-    def views(self, out: Path | None) -> Iterator[RunView]:
+    def views(self, first: Run, out: Path | None) -> Iterator[RunView]:
         """Each candidate's report, written to `out` if that is given."""
-        judge, runs = self.prepare(self.store.runs.start())
+        judge, runs = self.prepare(first)
         settings = self.settings
         for number, run in enumerate(runs, 1):
             usage = self.complete(judge, run, settings).usage

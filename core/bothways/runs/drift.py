@@ -92,19 +92,17 @@ def between(before: RunView, after: RunView) -> Between:
 
 
 def judged_again(before: RunView, settings: Settings, named: str | None) -> RunView:
-    """A new run on the stored pairs that takes no verdict from the store. If it fails, it leaves no run."""
+    """A new run on the stored pairs that takes no verdict from the store."""
     store, (plan, _) = before.store, finished(before.run)
     settings = settings.model_copy(update=_AFRESH)
     judge = _judge_for(plan.judge, settings, named)
     changed = {"judge": judge.identity, "cacheable": judge.cacheable, "repeats": 1, "aside": True}
+    planned = later_plan(plan.model_copy(update=changed))
     run = store.runs.start()
-    try:
-        run.plan = later_plan(plan.model_copy(update=changed))
-        copy_pairs(store, before.run, store, run)
-        calls = Comparison(store=store, settings=settings, sources=()).complete(judge, run).usage.calls
-    except BaseException:
-        store.runs.discard(run)
-        raise
+    run.plan = planned
+    store.runs.save(run)
+    copy_pairs(store, before.run, store, run)
+    calls = Comparison(store=store, settings=settings, sources=()).complete(judge, run).usage.calls
     return publish(assess(store, run, judge_calls=calls), None, settings)
 
 

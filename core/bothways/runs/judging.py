@@ -28,12 +28,17 @@ from bothways.swap.sampling import in_shard, random_order, shuffled_cases
 _RECENT = timedelta(days=30)
 _RECENT_RUNS = 3
 _LOW_FLIPS = 2 / 3
+_STILL_FRESH = timedelta(days=1)
+_CONTINUE = "Every verdict is stored: run the same command again to continue."
+_START_OVER = "This function depends on something that cannot be fingerprinted, so the next run starts over."
 
 
 async def judge_run(
     judge: Judge, store: Store, run: Run, plan: Plan, settings: Settings, shard: tuple[int, int] | None
 ) -> Result:
-    caller = Caller(judge, store.verdicts, settings)
+    caller = Caller(judge, store.verdicts, settings, None if settings.cache else _left_off_at(store, run))
+    plan.fresh_after = None if settings.cache else caller.reuse_after
+    store.runs.save(run)
     scope = scope_of(store, run, Result(), plan.seed)
     pairs = [pair for pair in scope.every if not shard or in_shard(pair.case, shard)]
     total = 2 * plan.repeats * sum(not pair.identical for pair in pairs)
@@ -50,12 +55,17 @@ async def judge_run(
                     result = await _Judging(runner, store, run, plan, settings).judge(scope, pairs, shard)
     except ServiceError as error:
         spent = _spent(caller.spending.usage())
-        raise ServiceError(
-            f"The run is incomplete: {str(error).rstrip('.')}. {spent} Every verdict is stored: "
-            "run the same command again to continue."
-        ) from None
+        way_on = _CONTINUE if judge.cacheable else _START_OVER
+        raise ServiceError(f"The run is incomplete: {str(error).rstrip('.')}. {spent} {way_on}") from None
     result.usage = caller.spending.usage(time.monotonic() - started)
     return result
+
+
+def _left_off_at(store: Store, run: Run) -> int | None:
+    """Where a --no-cache run of the same pairs began, if it was interrupted lately."""
+    last = store.runs.previous(run)
+    resumable = last and last.result is None and run.created - last.created <= _STILL_FRESH
+    return last.plan.fresh_after if last and last.plan and resumable else None
 
 
 def _spent(usage: Usage) -> str:

@@ -32,6 +32,8 @@ class Plan(BaseModel):
     given: dict[str, Any] = {}
     # Made by `calibrate` or `drift`, and so not what `latest` means while there is another run.
     aside: bool = False
+    # Without the cache, only verdicts past this number count.
+    fresh_after: int | None = None
     # Whether the fingerprint captures the judge.
     cacheable: bool = True
     # The calibration file's content, if there was one.

@@ -54,6 +54,18 @@ class Runs:
         )
         return map(_run, rows.fetchall())
 
+    def previous(self, run: Run) -> Run | None:
+        """The last run before it with the same judge and pairs."""
+        assert run.plan
+        rows = self._db.execute(
+            f"{_SELECT} WHERE number < ? AND json_extract(plan, '$.pairs_digest') = ? ORDER BY number DESC",
+            (run.number, run.plan.pairs_digest),
+        )
+        return next(
+            (each for each in map(_run, rows.fetchall()) if each.plan and each.plan.judge == run.plan.judge),
+            None,
+        )
+
     def find(self, name: str = LATEST) -> Run:
         """By id, by the start or end of one, or `latest`."""
         order = "coalesce(json_extract(plan, '$.aside'), 0), number DESC"

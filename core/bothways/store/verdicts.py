@@ -2,11 +2,12 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bothways.judges.base import TOO_LONG, Reply
 from bothways.pairs.render import storable
+from bothways.redact import blank, keys_in_environment
 from bothways.store.records import Run
 from bothways.terms import Order, Verdict
 
@@ -30,6 +31,8 @@ class Showing(NamedTuple):
 @dataclass(frozen=True)
 class Verdicts:
     _db: sqlite3.Connection
+    # A proxy may echo the request, key and all, as its reply.
+    _keys: list[str] = field(default_factory=keys_in_environment, repr=False)
 
     def newest(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(number), 0) FROM verdicts").fetchone()[0])
@@ -110,7 +113,7 @@ class Verdicts:
                     reply.finish_reason,
                     reply.seconds,
                 ),
-                storable(reply.text),
+                blank(storable(reply.text), self._keys),
             ),
         )
         return cursor.lastrowid or 0

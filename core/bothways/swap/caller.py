@@ -19,7 +19,10 @@ from bothways.swap.throttle import Pace, Slots
 
 
 class Caller:
-    def __init__(self, judge: Judge, verdicts: Verdicts, settings: Settings) -> None:
+    def __init__(
+        self, judge: Judge, verdicts: Verdicts, settings: Settings, fresh_after: int | None = None
+    ) -> None:
+        """Without the cache, `fresh_after` lets an interrupted run keep the verdicts past that number."""
         self.judge = judge
         self.concurrency = judge.in_flight or settings.concurrency
         self.spending = Spending(judge.identity, settings)
@@ -29,7 +32,7 @@ class Caller:
         self._saver = Saver(verdicts)
         self._retries = settings.retries
         # Even without the cache, equal presentations within a run share one call.
-        self._reuse_after = 0 if settings.cache else verdicts.newest()
+        self.reuse_after = 0 if settings.cache else verdicts.newest() if fresh_after is None else fresh_after
         self._fingerprint = judge.identity.fingerprint if judge.cacheable else secrets.token_hex()
         self._asking: dict[str, asyncio.Event] = {}
         self._slots = Slots(self.concurrency)
@@ -41,7 +44,7 @@ class Caller:
         seen = set()
         for showing, presentation in jobs:
             key, messages = self._prepare(presentation, showing.repeat)
-            if key not in seen and not self._verdicts.cached(key, self._reuse_after):
+            if key not in seen and not self._verdicts.cached(key, self.reuse_after):
                 seen.add(key)
                 yield key, showing, messages
 
@@ -49,7 +52,7 @@ class Caller:
         key, messages = self._prepare(presentation, repeat)
         while twin := self._asking.get(key):
             await twin.wait()
-        if stored := self._verdicts.cached(key, self._reuse_after):
+        if stored := self._verdicts.cached(key, self.reuse_after):
             self.spending.reused += 1
             return stored
         self._asking[key] = done = asyncio.Event()

@@ -68,8 +68,7 @@ class Runner:
         seen = 0
         try:
             while seen < len(cases):
-                window = self._caller.judge.in_flight or max(_FIRST_WINDOW, int(seen * _WINDOW_SHARE))
-                ahead = cases[seen + len(flying) : seen + min(window, self._caller.concurrency)]
+                ahead = cases[seen + len(flying) : seen + self._window(seen, cases[seen], bool(flying))]
                 flying.extend(asyncio.create_task(self._judge_case(case)) for case in ahead)
                 await flying.popleft()
                 if not all(pair.identical or pair.outcome for pair in cases[seen]):
@@ -90,6 +89,13 @@ class Runner:
     async def ask(self, presentations: Sequence[Presentation]) -> list[StoredVerdict]:
         """Verdicts that are no part of the run's pairs."""
         return await _together(self._caller.verdict(presentation) for presentation in presentations)
+
+    def _window(self, seen: int, head: Sequence[JudgedPair], calling: bool) -> int:
+        """How many cases may be under way. None runs ahead of stored verdicts, which may settle it for free."""
+        if not calling and not any(self._caller.uncached(self.jobs(head))):
+            return 1
+        wanted = self._caller.judge.in_flight or max(_FIRST_WINDOW, int(seen * _WINDOW_SHARE))
+        return min(wanted, self._caller.concurrency)
 
     async def _judge_case(self, case: Sequence[JudgedPair]) -> None:
         jobs = list(self.jobs(case))
