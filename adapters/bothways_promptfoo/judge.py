@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
-from bothways.errors import InputError, ServiceError, TransientError
+from bothways.errors import InputError, ServiceError, TransientError, first_problem
 from bothways.http import failure
 from bothways.judges.base import Judge, JudgeIdentity, Messages, Presentation, Reply
 from bothways.judges.failures import settle
@@ -85,7 +85,7 @@ class PromptfooJudge(Judge):
         try:
             return self._reply(_Answer.model_validate(await call.result), presentation)
         except ValidationError as error:
-            raise ServiceError(f"Promptfoo wrote an odd result: {error.errors()[0]['loc']}.") from None
+            raise ServiceError(f"Promptfoo wrote an odd result: {first_problem(error)}.") from None
 
     async def _send_batches(self) -> None:
         while self._waiting:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
-from bothways.errors import InputError
+from bothways.errors import InputError, first_problem
 from bothways_promptfoo.documents import WRITE_JSON
 
 M = TypeVar("M", bound=BaseModel)
@@ -68,8 +68,6 @@ def parsed(model: type[M], value: Any, place: str) -> M:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        first = error.errors()[0]
-        field = ".".join(map(str, first["loc"])) or "the value"
         raise InputError(
-            f"{place} is not as Promptfoo writes it ({field}: {first['msg']}). {WRITE_JSON}"
+            f"{place} is not as Promptfoo writes it ({first_problem(error)}). {WRITE_JSON}"
         ) from None

@@ -13,18 +13,9 @@ from bothways.platforms.contract import SAMPLES, abstains_on_some, prefers_longe
 from tests.braintrust.harness import live_platform
 from tests.braintrust.helpers import adapter, review_of
 from tests.braintrust.standin import KEY
+from tests.support.openapi import as_json_schema
 
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-
-
-def as_json_schema(node):
-    """OpenAPI 3.0 spells a null type as `nullable`."""
-    if isinstance(node, list):
-        return [as_json_schema(item) for item in node]
-    if not isinstance(node, dict):
-        return node
-    schema = {key: as_json_schema(value) for key, value in node.items()}
-    return {"anyOf": [schema, {"type": "null"}]} if schema.get("nullable") is True else schema
 
 
 class Spec:

@@ -1,6 +1,7 @@
 """A function shares stored verdicts with itself, and with nothing that could judge otherwise."""
 
 import functools
+import itertools
 import linecache
 import os
 import re
@@ -18,6 +19,7 @@ import openai
 import pytest
 import tenacity
 
+import bothways
 from tests.judges.asking import ask, loaded
 from tests.support.paths import ROOT
 
@@ -142,6 +144,72 @@ def test_globals_variables_and_files_that_are_read_count(monkeypatch):
     assert identity(judge) == seen[-1]
 
 
+READS = [
+    "(HERE / 'prompts' / 'rubric.txt').read_text()",
+    "(Path(__file__).resolve().parent / 'prompts/rubric.txt').read_bytes()",
+    "open(os.path.join(os.path.dirname(__file__), 'prompts', f'{NAME}.txt')).read()",
+    "open(file=os.environ['RUBRIC'], mode='r').read()",
+    "io.open(local, encoding='utf-8').read()",
+    "local.open().read()",
+    "configparser.ConfigParser().read(local)",
+]
+
+
+def project(folder, read):
+    """A judge that keeps a log and a count in files, and reads its rubric on every call."""
+    (folder / "prompts").mkdir(parents=True)
+    (folder / "prompts/rubric.txt").write_text("[one]")
+    (folder / "count").write_text("0")
+    (folder / "j.py").write_text(
+        "import configparser, io, os\nfrom pathlib import Path\n"
+        "HERE, NAME = Path(__file__).parent, 'rubric'\n"
+        "def judge(task, a, b):\n"
+        "    local = HERE / 'prompts' / 'rubric.txt'\n"
+        "    print(task, file=open(HERE / 'calls.log', 'a'), flush=True)\n"
+        "    (HERE / 'count').write_text(str(int(HERE.joinpath('count').read_text()) + 1))\n"
+        f"    return {read} and 'A'\n"
+    )
+    return f"python:{folder}/j.py:judge"
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("read", READS)
+def test_a_file_that_is_read_counts_and_one_that_is_written_does_not(read, monkeypatch):
+    monkeypatch.setenv("RUBRIC", "one/prompts/rubric.txt")
+    judge = project(Path("one"), read)
+    before = identity(judge)
+    assert ask(judge).verdict == "A"
+    assert identity(judge) == before
+    Path("one/prompts/rubric.txt").write_text("[two]")
+    assert identity(judge) != before
+
+
+def test_a_judge_is_the_same_in_every_checkout():
+    assert identity(project(Path("one"), READS[0])) == identity(project(Path("deep/two"), READS[0]))
+
+
+@pytest.mark.parametrize("read", ["open(task).read()", "(HERE / input()).read_text()", "a.open().read()"])
+def test_a_judge_that_reads_an_unknown_file_is_never_cached_and_the_report_says_so(read):
+    judge = project(Path("one"), f"(task or {read})")
+    rows = [{"input": "q", "baseline": "x", "candidate": "y"}]
+    reports = [bothways.compare(rows, judge=judge, concurrency=1) for _ in range(2)]
+    assert [report.judge_calls for report in reports] == [2, 2]
+    assert "read its files when that file loads" in reports[0].notes[0]
+
+
+def counting_the_long_way():
+    state, counter, box = {"n": 0}, itertools.count(), SimpleNamespace(calls=0)
+
+    def judge(task, a, b):
+        state["n"] = state["n"] + 1
+        state[task] = state.get(task, 0) + 1
+        box.calls = box.calls + 1
+        next(counter)
+        return "A"
+
+    return judge
+
+
 def counting():
     calls, tally, count, box = [], Counter(), 0, SimpleNamespace(calls=0)
 
@@ -185,7 +253,15 @@ def calling_a_model():
 
 
 @pytest.mark.parametrize(
-    "factory", [counting, counting_lambda, counting_on_itself, calling_a_model, lambda: Instance("A")]
+    "factory",
+    [
+        counting,
+        counting_the_long_way,
+        counting_lambda,
+        counting_on_itself,
+        calling_a_model,
+        lambda: Instance("A"),
+    ],
 )
 def test_being_called_changes_no_identity(factory, server):
     server.decide = lambda *texts: "A"

@@ -115,6 +115,10 @@ def test_a_prompt_that_the_server_cut_is_too_long(server):
     [
         (400, "the request exceeds the available context size, try increasing it", TOO_LONG),
         (400, "The input token count (9) exceeds the maximum number of tokens allowed (8).", TOO_LONG),
+        (400, "Input prompt (2716 tokens) is too long and exceeds limit of 2048", TOO_LONG),
+        (400, "Input length 9 exceeds the maximum allowed input length of 8 tokens.", TOO_LONG),
+        (400, "Your request exceeded model token limit: 8 (requested: 9)", TOO_LONG),
+        (422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8", TOO_LONG),
         (413, "", TOO_LONG),
         (429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000", TOO_LONG),
         (400, "content_filter", "content_filter"),

@@ -20,9 +20,14 @@ def _any_of(*phrases: str) -> re.Pattern[str]:
 # Compatible servers share no error codes, so their words decide.
 _TOO_LONG = _any_of(
     "context[ _]?(length|window|size|limit)",
-    "(prompt|input) is too long",
-    "input token count",
-    "maximum (model|prompt) length",
+    "(prompt|input|tokens\\)) (is )?too long",
+    "(prompt|input) token count",
+    "maximum (model|prompt|allowed input) length",
+    "prompt exceeds max length",
+    "range of input length",
+    "reduce the length of the messages",
+    "exceeded model token limit",
+    "`inputs` (tokens|must have less)",
     "string_above_max_length",
     "request[ _]too[ _]large",
 )

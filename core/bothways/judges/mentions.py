@@ -48,7 +48,16 @@ _BEATING = re.compile(
 _DOUBTING = re.compile(r"(?i)(?:\b(?:than|not|nor|neither|cannot|whether|if|either)|n't)\b[^.,:;!?\n]*\Z")
 # Matched on the words after it.
 _HEDGING = re.compile(
-    r"(?i)[*_\"'` ]*(?:\?|(?:if|when|only|or|means|loses|fails|isn't|is (?:not?|less|(?:\w+ )?worse))\b)"
+    r"(?i)[*_\"'` ]*(?:\?|(?:if|when|only|or|means|loses|fails|isn't"
+    r"|is (?:not?|less|(?:\w+ )?(?:worse|wrong|incorrect)))\b)"
+)
+# A sentence that goes on about the mention, as in "[[A]] contains an error", without saying that it wins.
+_DESCRIBING = re.compile(
+    r"[*_]*+(?: assistant| response| output)?+ (?!(?:because|as|since|for|due|given|based|over|here|overall|wins)\b"
+    r"|(?:is|was|should|seems|appears|gives|shows|provide[sd]|demonstrate[sd])"
+    r"(?: (?:to|be|an?|the|my|much|(?!hardly|rarely|only|barely)\w+ly)){0,5} "
+    r"(?:better|best|right|correct|superior|preferred|winner|verdict|choice|deeper"
+    r"|more (?:accurate|helpful|detailed|complete|comprehensive))\b)[a-z]"
 )
 _UNQUALIFIED = re.compile(
     r"(?i)[*_]*(?: (?:one|output|choice|overall))?(?:[.!\r\n]|$|,? (?:because|than|as|since|for \w+ reasons)\b)"
@@ -129,7 +138,7 @@ def _mention(form: str, match: re.Match[str], verdict: Verdict) -> Mention:
         declared, hedged = bool(_CONCLUDING.search(before)), not _UNQUALIFIED.match(after)
     else:
         declared = form != "brackets" or _is_alone(before, after) or bool(_DECLARING.search(before))
-        hedged = bool(_HEDGING.match(after))
+        hedged = bool(_HEDGING.match(after) or (not declared and _DESCRIBING.match(after)))
     return Mention(
         form,
         verdict,

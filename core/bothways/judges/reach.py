@@ -10,13 +10,9 @@ from importlib.util import find_spec
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
 
+from bothways.judges.files import files_read
 from bothways.judges.tallies import tallies
 from bothways.redact import redact
-
-_READING = frozenset({"open", "read", "read_text", "read_bytes", "readlines", "load", "safe_load"})
-_WRITING = frozenset({"write", "write_text", "write_bytes", "writelines", "writerow", "dump", "touch"})
-_APPENDING_MODES = frozenset({"a", "w", "ab", "wb", "a+"})
-_LONGEST_PATH = 1024
 
 
 def is_library(module_name: str | None) -> bool:
@@ -54,14 +50,14 @@ def reached(function: FunctionType) -> list[object]:
         *(function.__defaults__ or ()),
         *(c for code in codes for c in code.co_consts),
     ]
-    texts = [str(value) for value in values if isinstance(value, str | PurePath)]
-    texts = [text for text in texts if len(text) < _LONGEST_PATH]
+    texts = [value for value in values if isinstance(value, str)]
+    folder = Path(function.__code__.co_filename).absolute().parent
     return [
-        variables,
+        {name: _portable(value, folder) for name, value in variables.items()},
         [_attributes(holder, names, set()) for holder in holders],
         [_imported(name, function) for name in _operands(codes, "IMPORT_NAME")],
         _environment(texts) if names & {"environ", "getenv"} else None,
-        _files(texts, function) if _only_reads(names, texts) else None,
+        [contents(file) for file in files_read(function, function.__globals__ | enclosed(function))],
     ]
 
 
@@ -89,6 +85,15 @@ def _without_key(value: object) -> object:
     return None if isinstance(value, str) and redact(value) == "[redacted]" else value
 
 
+def _portable(value: object, folder: Path) -> object:
+    """A path within the project is the same in every checkout, as a committed calibration needs."""
+    if isinstance(value, str | PurePath) and Path(value).is_absolute():
+        for root in (folder, Path.cwd()):
+            if root.name and Path(value).is_relative_to(root):
+                return "path", os.path.relpath(value, folder)
+    return value
+
+
 def _attributes(holder: ModuleType | FunctionType, names: set[str], seen: set[object]) -> list[object]:
     if holder in seen or (isinstance(holder, ModuleType) and is_library(holder.__name__)):
         return []
@@ -108,14 +113,3 @@ def _imported(name: str, function: FunctionType) -> list[bytes | None]:
 
 def _environment(texts: list[str]) -> list[object]:
     return [(text, _without_key(os.environ[text])) for text in texts if text in os.environ]
-
-
-def _only_reads(names: set[str], texts: list[str]) -> bool:
-    """A file that the function writes is its log, which grows with every call."""
-    logs = names & _WRITING or ({"open", "print"} <= names and _APPENDING_MODES.intersection(texts))
-    return bool(names & _READING) and not logs
-
-
-def _files(texts: list[str], function: FunctionType) -> list[bytes | None]:
-    folders = (Path(), Path(function.__code__.co_filename).parent)
-    return [contents(folder / text) for text in texts for folder in folders]

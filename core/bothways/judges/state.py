@@ -13,6 +13,7 @@ from io import TextIOWrapper
 from types import CodeType, FunctionType, MappingProxyType, MethodType, ModuleType
 from typing import Any
 
+from bothways.judges.files import UnknownFileError
 from bothways.judges.reach import contents, enclosed, is_library, reached
 from bothways.judges.tallies import tallied_attributes, tallies
 
@@ -30,13 +31,13 @@ class _UncapturableError(Exception):
 
 
 def digest_of(function: Callable[..., Any], *, just_loaded: bool) -> str | None:
-    """None if it depends on a value that cannot be looked into, such as a generator or a database.
+    """None if it depends on a value that cannot be looked into, such as a generator or an unknown file.
 
     In a file that was `just_loaded`, the source tells how such a value was made, so its type is enough.
     """
     try:
         return _Walk(getattr(function, "__self__", function), just_loaded).digest(function).hex()[:16]
-    except (_UncapturableError, RuntimeError, ValueError):
+    except (_UncapturableError, UnknownFileError, RuntimeError, ValueError):
         # Too large, nested too deeply, or changed by another thread during the walk.
         return None
 

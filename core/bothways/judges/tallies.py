@@ -4,10 +4,10 @@ What a function never reads cannot change its verdicts, so it stays out of the j
 """
 
 import ast
-import linecache
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from types import CodeType
+
+from bothways.judges.syntax import definitions
 
 _ADDING = ("append", "appendleft", "extend", "add")
 
@@ -24,7 +24,7 @@ def tallied_attributes(methods: Iterable[CodeType]) -> set[str]:
     for code in methods:
         uses = list(_uses(code))
         own = [(attribute, writes) for name, attribute, writes in uses if (name,) == code.co_varnames[:1]]
-        if not _definitions(code) or any(attribute in (None, "__dict__") for attribute, _ in own):
+        if not definitions(code) or any(attribute in (None, "__dict__") for attribute, _ in own):
             # Unseen code, or a function that is handed `self`, may read any of them.
             return set()
         written |= {attribute for attribute, writes in own if writes and attribute}
@@ -34,15 +34,33 @@ def tallied_attributes(methods: Iterable[CodeType]) -> set[str]:
 
 def _uses(code: CodeType) -> Iterator[tuple[str, str | None, bool]]:
     """For each use of a name: the name, the attribute taken from it, and whether the use only writes."""
-    for definition in _definitions(code):
+    for definition in definitions(code):
         parents = {child: node for node in ast.walk(definition) for child in ast.iter_child_nodes(node)}
+        counting = set(map(_counter, parents))
         for node, parent in parents.items():
             if isinstance(node, ast.Name):
                 yield (
                     node.id,
                     parent.attr if isinstance(parent, ast.Attribute) else None,
-                    _writes(node, parents),
+                    node in counting or _writes(node, parents),
                 )
+
+
+def _counter(statement: ast.AST) -> ast.AST | None:
+    """The name that is read only to step it on: `n = n + 1`, `d[k] = d.get(k, 0) + 1` or `next(count)`."""
+    match statement:
+        case ast.Expr(value=ast.Call(func=ast.Name(id="next"), args=[counter])):
+            return _root(counter)
+        case ast.Assign(targets=[target], value=ast.BinOp(left=old, op=ast.Add(), right=ast.Constant())):
+            match target, old:
+                case ast.Subscript(value=held), ast.Call(func=ast.Attribute(value=read, attr="get")):
+                    target, old = held, read
+            return _root(old) if ast.unparse(target) == ast.unparse(old) else None
+    return None
+
+
+def _root(node: ast.expr) -> ast.expr:
+    return _root(node.value) if isinstance(node, ast.Attribute | ast.Subscript) else node
 
 
 def _writes(node: ast.expr, parents: dict[ast.AST, ast.AST]) -> bool:
@@ -60,24 +78,3 @@ def _writes(node: ast.expr, parents: dict[ast.AST, ast.AST]) -> bool:
         case ast.BoolOp(op=ast.Or(), values=[first, *_]):
             return first is outer and node.attr == "append"
     return False
-
-
-def _definitions(code: CodeType) -> list[ast.AST]:
-    """Several, where lambdas share a line."""
-    linecache.checkcache(code.co_filename)
-    source = "".join(linecache.getlines(code.co_filename))
-    return _by_place(source).get((code.co_firstlineno, code.co_name), [])
-
-
-@lru_cache(maxsize=8)
-def _by_place(source: str) -> dict[tuple[int, str], list[ast.AST]]:
-    try:
-        tree = ast.parse(source)
-    except (SyntaxError, ValueError):
-        return {}
-    found: dict[tuple[int, str], list[ast.AST]] = {}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-            line = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-            found.setdefault((line, getattr(node, "name", "<lambda>")), []).append(node)
-    return found

@@ -28,6 +28,8 @@ from bothways.terms import ORDERS, VERDICTS, Verdict
 
 _REPLY_CHARACTERS = 2000
 
+UNTRACEABLE = "Name it as python:FILE:FUNCTION, and read its files when that file loads."
+
 
 def assess(store: Store, run: Run, revised: Plan | None = None, *, judge_calls: int = 0) -> RunView:
     """`revised` is the run's plan under other rules or another calibration."""
@@ -72,7 +74,7 @@ def assess(store: Store, run: Run, revised: Plan | None = None, *, judge_calls: 
         controls=result.controls if figures.picks < rules.min_picks else None,
         early_stop=_early_stop(scope, plan),
         single_order=single,
-        notes=[*plan.notes, *result.notes, *_served_notes(served, plan)],
+        notes=[*plan.notes, *result.notes, *_judge_notes(served, plan)],
     )
     return RunView(report, scope.counted, scope.every, store, run)
 
@@ -107,7 +109,9 @@ def _weighed(
     return figures, single, gate
 
 
-def _served_notes(served: dict[str, int], plan: Plan) -> Iterator[str]:
+def _judge_notes(served: dict[str, int], plan: Plan) -> Iterator[str]:
+    if not plan.cacheable:
+        yield f"No verdict of {plan.judge.name} is reused, since a change in it would go unseen. {UNTRACEABLE}"
     if len(served) > 1:
         versions = ", ".join(f"{model} ({verdicts:,} verdicts)" for model, verdicts in served.items())
         yield f"Several model versions served this run: {versions}. Pin one, and judge again with --no-cache."

@@ -16,7 +16,7 @@ from bothways.gate.revision import objections
 from bothways.measure.agreement import with_clear_winner
 from bothways.measure.held_out import HeldOut, is_held_out, measure_held_out
 from bothways.report.view import RunView
-from bothways.runs.assess import assess
+from bothways.runs.assess import UNTRACEABLE, assess
 from bothways.runs.comparison import Comparison, publish
 from bothways.runs.drift import Between, between, common_pairs
 from bothways.runs.labelling import Labelling, drawn_keys, labelling_of
@@ -99,5 +99,5 @@ def _require_traceable(plan: Plan) -> None:
     if not plan.cacheable:
         raise InputError(
             f"The judge {plan.judge.name} cannot be calibrated: its fingerprint does not capture what decides its "
-            "verdicts, so a change would go unseen. Name a Python judge as python:FILE:FUNCTION."
+            f"verdicts, so a change would go unseen. {UNTRACEABLE}"
         )

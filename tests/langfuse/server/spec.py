@@ -7,6 +7,7 @@ import yaml
 from jsonschema import Draft4Validator
 
 from tests.langfuse.server.common import maybe_json
+from tests.support.openapi import as_json_schema
 from tests.support.paths import SHARED
 
 FOLDER = SHARED / "platforms" / "langfuse" / "data"
@@ -20,7 +21,7 @@ def load_spec(*, v4):
 
 class Spec:
     def __init__(self, document):
-        self._components = _with_nulls(document["components"])
+        self._components = as_json_schema(document["components"])
         self._paths = {re.sub(r"\{\w+\}", "{}", path): each for path, each in document["paths"].items()}
         # The spec tells events apart only by a oneOf over every kind; the stand-in takes scores alone.
         self._components["schemas"]["IngestionEvent"] = {"$ref": "#/components/schemas/ScoreEvent"}
@@ -48,15 +49,5 @@ class Spec:
                 yield from self._against(schema, readers.get(schema.get("type"), str)(text))
 
     def _against(self, schema, value):
-        validator = Draft4Validator({"allOf": [_with_nulls(schema)], "components": self._components})
+        validator = Draft4Validator({"allOf": [as_json_schema(schema)], "components": self._components})
         return [error.message[:300] for error in validator.iter_errors(value)]
-
-
-def _with_nulls(schema):
-    """OpenAPI's `nullable`, in JSON Schema's words."""
-    if isinstance(schema, list):
-        return [_with_nulls(each) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    plain = {key: _with_nulls(value) for key, value in schema.items()}
-    return {"anyOf": [{"type": "null"}, plain]} if schema.get("nullable") is True else plain
