@@ -54,7 +54,7 @@ _HEDGING = re.compile(
 # A sentence that goes on about the mention, as in "[[A]] contains an error", without saying that it wins.
 _DESCRIBING = re.compile(
     r"[*_]*+(?: assistant| response| output)?+ (?!(?:because|as|since|for|due|given|based|over|here|overall|wins)\b"
-    r"|(?:is|was|should|seems|appears|gives|shows|provide[sd]|demonstrate[sd])"
+    r"|(?:is|was|should|seems|appears|gives|shows|provide[sd]|demonstrate[sd]|performs|performed)"
     r"(?: (?:to|be|an?|the|my|much|(?!hardly|rarely|only|barely)\w+ly)){0,5} "
     r"(?:better|best|right|correct|superior|preferred|winner|verdict|choice|deeper"
     r"|more (?:accurate|helpful|detailed|complete|comprehensive))\b)[a-z]"
