@@ -8,7 +8,8 @@ import argparse
 import os
 import tempfile
 import time
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
+from io import StringIO
 
 import braintrust
 
@@ -44,7 +45,10 @@ def against_the_sdk(platform, cases):
     async def task(input):
         return f"Answer to {input}"
 
-    platform.evaluate("eval", [{"input": f"Question {n}?"} for n in range(cases)], task, max_concurrency=50)
+    data = [{"input": f"Question {n}?"} for n in range(cases)]
+    # The SDK's link and progress bar would land in the table.
+    with redirect_stdout(StringIO()), redirect_stderr(StringIO()):
+        platform.evaluate("eval", data, task, max_concurrency=50)
     with measured(platform.server, "The SDK's `fetch()` of one Eval", f"{cases:,}"):
         spans = list(braintrust.init(platform.project, "eval", open=True, state=platform.state).fetch())
     with measured(platform.server, "Pull of the same Eval", f"{cases:,}"):
