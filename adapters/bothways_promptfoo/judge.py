@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 _BATCH = 1000
 _GATHER_SECONDS = 0.1
 _ADVICE = "Check the provider's id and its key."
-_SECRET = re.compile("key$|secret|password|^token$|^headers$", re.IGNORECASE)
 # The variables by which Promptfoo's providers choose a server or a sampling setting.
 _DECIDES = re.compile("_(BASE_URL|HOST|ENDPOINT|REGION|TEMPERATURE|TOP_P|MAX_(COMPLETION_)?TOKENS)$")
 _STATUS = re.compile(r"\b(?:error|status|HTTP):? ([45]\d\d)\b", re.IGNORECASE)
@@ -127,11 +126,6 @@ class PromptfooJudge(Judge):
 
 
 def _provider(name: str, params: dict[str, Any]) -> Any:
-    if secrets := sorted(filter(_SECRET.search, params)):
-        raise InputError(
-            f"judge_params sets {', '.join(secrets)}, and is saved with each report. Use the provider's "
-            "environment variable, or a provider file: --judge promptfoo:file://judge.yaml"
-        )
     if not (name.startswith("file://") and name.endswith((".yaml", ".yml", ".json"))):
         # Promptfoo would put a model's thinking, with the verdicts that it weighs, into the reply.
         return {"id": name, "config": {"showThinking": False} | params}

@@ -20,7 +20,9 @@ from bothways.limits import MAX_PAIRS
 
 FILE = Path("bothways.toml")
 _PREFIX = "BOTHWAYS_"
-_SECRET_FIELD = re.compile(r"(api[_-]?key|secret(_\w+)?|password|authorization|_token)':", re.IGNORECASE)
+_SECRET_FIELD = re.compile(
+    r"(?i)((?<!cache_)key|key_?id|secret\w*|password|authorization|credentials|token|'headers)':"
+)
 
 M = TypeVar("M", bound=BaseModel)
 Moment = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]

@@ -1,4 +1,4 @@
-"""The commands, the Python functions, and the settings behind both."""
+"""The commands and the Python functions."""
 
 import asyncio
 import subprocess
@@ -11,7 +11,6 @@ import pytest
 
 import bothways
 from bothways.api import PairJudge, compare_candidates
-from bothways.settings import load_settings
 from tests.support import command
 from tests.support.command import saved_report
 from tests.support.judge_server import judge_server
@@ -113,67 +112,6 @@ def test_there_is_no_default_judge():
     result = command.bothways("run", write_rows(PASSING))
     assert result.exit_code == 2
     assert "--judge" in result.output
-
-
-def test_flags_outrank_variables_which_outrank_the_file(monkeypatch):
-    Path("bothways.toml").write_text("seed = 1\nretries = 1\nconcurrency = 1")
-    monkeypatch.setenv("BOTHWAYS_SEED", "2")
-    monkeypatch.setenv("BOTHWAYS_RETRIES", "2")
-    settings = load_settings(seed=3)
-    assert (settings.seed, settings.retries, settings.concurrency) == (3, 2, 1)
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ('polcy = "tie"', ["bothways.toml", "'polcy'", "'policy'"]),
-        ("max_flip_rate = 15", ["bothways.toml", "max_flip_rate = 15"]),
-        ("max_flip_rate = nan", ["bothways.toml", "max_flip_rate"]),
-        ("max_flip_rate = true", ["bothways.toml", "write a number"]),
-        ("[judge_params]\nseed = 1\nrelease = 'better'", ["bothways.toml", "above the table"]),
-        ("[gate]\nrelease = 'better'", ["bothways.toml", "top level"]),
-        ("policy = tie", ["bothways.toml", "line 1"]),
-        ("max-flip-rate = 0.1\nmax_flip_rate = 0.2", ["bothways.toml", "twice"]),
-        ("[platforms.promptfo]\nexecutable = 'x'", ["bothways.toml", "'promptfoo'"]),
-    ],
-)
-def test_a_wrong_settings_file_is_explained(text, words):
-    Path("bothways.toml").write_text(text)
-    result = run()
-    assert result.exit_code == 2
-    assert all(word in result.output for word in words)
-
-
-def test_a_judge_parameter_from_a_variable_keeps_its_type(monkeypatch):
-    monkeypatch.setenv("BOTHWAYS_JUDGE_PARAMS__TEMPERATURE", "0.5")
-    assert load_settings().judge_params == {"temperature": 0.5}
-
-
-def test_set_reaches_into_a_table():
-    with judge_server() as server:
-        run("--judge", "openai:any", "--set", "judge_params.top_p=0.5", "--set", "judge_params={seed = 1}")
-    assert (server.requests[0]["top_p"], server.requests[0]["seed"]) == (0.5, 1)
-
-
-def test_a_misspelt_variable_is_an_error(monkeypatch):
-    monkeypatch.setenv("BOTHWAYS_POLCY", "tie")
-    assert "BOTHWAYS_POLICY" in run().output
-
-
-def test_a_settings_file_as_windows_saves_it():
-    Path("bothways.toml").write_bytes(b'\xef\xbb\xbfMax-Flip-Rate = 0.2\r\npolicy = "Consistent_Only "\r\n')
-    assert (load_settings().max_flip_rate, load_settings().policy) == (0.2, "consistent-only")
-
-
-def test_init_writes_settings_that_load_and_overwrites_none():
-    assert command.bothways("init", "--judge", "recorded").exit_code == 0
-    assert command.bothways("run", write_rows(PASSING)).exit_code == 0
-    assert command.bothways("init").exit_code == 2
-    path = Path("bothways.toml")
-    path.write_text(
-        "\n".join(line.removeprefix("# ") for line in path.read_text().splitlines() if " = " in line)
-    )
-    assert load_settings().max_cost == 5
 
 
 def test_help_loads_nothing_heavy():

@@ -9,7 +9,6 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import pytest
 from aiohttp import web
 
 from bothways.errors import InputError, ServiceError, TransientError
@@ -162,9 +161,3 @@ def test_whatever_decides_a_verdict_changes_the_fingerprint(monkeypatch):
         Path("judge.py").write_text(source)
         seen += [fingerprint("promptfoo:python:judge.py:ask"), fingerprint("promptfoo:file://judge.py")]
     assert len(set(seen)) == len(seen)
-
-
-def test_a_key_in_judge_params_is_refused_unseen():
-    with pytest.raises(InputError, match="judge_params sets apiKey") as caught:
-        load_judge(JUDGE, Settings(judge_params={"apiKey": "sk-in-the-settings"}))
-    assert "sk-in" not in str(caught.value)
