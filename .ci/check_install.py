@@ -27,6 +27,7 @@ TEST_TOOLS = ("pytest", "hypothesis", "jsonschema", "markdown-it-py")
 TESTS_AT_LOWER_BOUNDS = (
     "tests/core/test_interfaces.py",
     "tests/core/test_settings.py",
+    "tests/core/test_moments.py",
     "tests/core/test_runner.py",
     "tests/core/test_fewer_calls.py",
     "tests/tables",

@@ -9,6 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from bothways.errors import InputError, nearest
+from bothways.moments import read_moment
 from bothways.pairs.outputs import Output, Variant
 from bothways.settings import Settings
 from bothways.tables import Record, column_name, read_records
@@ -104,24 +105,28 @@ def _observation(record: Record) -> Observation:
     cells = record.values
     metadata = metadata_of(_json_cell(record, "metadata", dict))
     names = {name: name_in(cells.get(column)) or None for name, column in _NAMED_COLUMNS.items()}
-    start = cells.get("starttime", cells.get("timestamp"))
+    return Observation(
+        **names,
+        id=name_in(cells["id"]) if "traceid" in cells else None,
+        trace_id=name_in(cells.get("traceid", cells["id"])),
+        start_time=_start(record),
+        type=name_in(cells.get("type")).upper(),
+        level=name_in(cells.get("level")).upper(),
+        tags=[*map(name_in, _json_cell(record, "tags", list))],
+        input=cells["input"],
+        output=cells["output"],
+        metadata=metadata,
+        experiment_item_id=name_in(metadata.get("dataset_item_id")) or None,
+    )
+
+
+def _start(record: Record) -> datetime:
+    cell = record.values.get("starttime", record.values.get("timestamp"))
     try:
-        return Observation(
-            **names,
-            id=name_in(cells["id"]) if "traceid" in cells else None,
-            trace_id=name_in(cells.get("traceid", cells["id"])),
-            # In a CSV file of traces, the time has a second pair of quotes.
-            start_time=datetime.fromisoformat(name_in(start).strip('"')),
-            type=name_in(cells.get("type")).upper(),
-            level=name_in(cells.get("level")).upper(),
-            tags=[*map(name_in, _json_cell(record, "tags", list))],
-            input=cells["input"],
-            output=cells["output"],
-            metadata=metadata,
-            experiment_item_id=name_in(metadata.get("dataset_item_id")) or None,
-        )
-    except ValueError:
-        raise _changed(record, f"{shown(start)} is no time such as 2027-01-31 09:30:00") from None
+        # In a CSV file of traces, the time has a second pair of quotes.
+        return read_moment(name_in(cell).strip('"'))
+    except ValueError as error:
+        raise _changed(record, f"{shown(cell)} {error}") from None
 
 
 def _check_columns(record: Record) -> None:

@@ -5,18 +5,18 @@ import re
 import tomllib
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, Field, NonNegativeFloat, ValidationError, field_validator
+from pydantic import BaseModel, Field, NonNegativeFloat, ValidationError, field_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from bothways import plugins
 from bothways.errors import InputError, nearest
 from bothways.gate.rules import Rules
 from bothways.limits import MAX_PAIRS
+from bothways.moments import TypedMoment
 
 FILE = Path("bothways.toml")
 _PREFIX = "BOTHWAYS_"
@@ -25,7 +25,6 @@ _SECRET_FIELD = re.compile(
 )
 
 M = TypeVar("M", bound=BaseModel)
-Moment = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
 
 
 def _refuse_rules_in(table: Mapping[str, Any]) -> None:
@@ -54,8 +53,8 @@ class Settings(Rules):
     pair_by: str | None = Field(None, description="Pair on this metadata or input key.")
     category_by: str = Field("category", description="The metadata key that holds a case's category.")
     label_score: str | None = Field(None, description="The platform score that holds people's ratings.")
-    since: Moment | None = Field(None, description="Start of the time window for traces and logs (UTC).")
-    until: Moment | None = Field(None, description="End of that window (UTC).")
+    since: TypedMoment | None = Field(None, description="Start of the time window for traces and logs (UTC).")
+    until: TypedMoment | None = Field(None, description="End of that window (UTC).")
     trajectory: bool = Field(False, description="Judge an agent's whole transcript with its tool calls.")
     max_pairs: int = Field(MAX_PAIRS, ge=1, le=MAX_PAIRS, description="Refuse a source with more pairs.")
     mask: list[str] = Field([], description="More model or provider names to hide from the judge.")
