@@ -57,7 +57,9 @@ def _experiment(account: "Account", project: Entry, experiment: Entry) -> Varian
 
 
 def _logs(account: "Account", project: Entry, conditions: str) -> Variant:
-    return _traces(conditions, logs_of(account, project), log_filter(conditions, account.settings))
+    variant = _traces(conditions, logs_of(account, project), log_filter(conditions, account.settings))
+    variant.windowed = True
+    return variant
 
 
 def logs_of(account: "Account", project: Entry) -> Table:

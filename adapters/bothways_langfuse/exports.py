@@ -41,7 +41,7 @@ def read_export(path: Path, selection: Selection | None, settings: Settings) -> 
     if not rows:
         raise InputError(f"{path} has no rows. Export the observations table with a wider filter.")
     groups = {selection.name: selection.keep(rows)} if selection else _experiments(rows) or {path.name: rows}
-    return [export.variant(name, members) for name, members in groups.items()]
+    return [export.variant(name, members, windowed=bool(selection)) for name, members in groups.items()]
 
 
 @dataclass(slots=True)
@@ -59,13 +59,14 @@ class _Export:
         if self.settings.label_score:
             self.ratings[row.trace_id, row.id] = _rating(record, self.settings.label_score)
 
-    def variant(self, name: str, rows: Sequence[Observation]) -> Variant:
+    def variant(self, name: str, rows: Sequence[Observation], *, windowed: bool) -> Variant:
         return Variant(
             name=name,
             outputs=lambda: map(self._output, rows),
             identity=f"langfuse:{self.path.resolve()}:{name}",
             key_space=key_space(rows[0].metadata.get("dataset_id")),
             model_names=model_names(row.metadata for row in rows),
+            windowed=windowed,
             unpushable=_UNPUSHABLE,
         )
 

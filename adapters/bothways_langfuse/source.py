@@ -36,6 +36,7 @@ class Source:
             key_space=key_space(self.dataset),
             model_names=self.model_names,
             ref=self.ref.model_dump(mode="json"),
+            windowed=not self.ref.experiment,
         )
         return variant
 

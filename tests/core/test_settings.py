@@ -7,6 +7,7 @@ import pytest
 from bothways.settings import load_settings
 from tests.core.test_interfaces import PASSING, run
 from tests.support import command
+from tests.support.command import saved_report
 from tests.support.judge_server import judge_server
 from tests.support.pairs import write_rows
 
@@ -85,3 +86,19 @@ def test_a_key_in_judge_params_is_refused_unseen(field):
 def test_fields_that_only_sound_like_keys_are_accepted():
     params = {"prompt_cache_key": "suite", "max_tokens": 9}
     assert load_settings(judge_params=params).judge_params == params
+
+
+@pytest.mark.parametrize(
+    ("flag", "value", "words"),
+    [
+        ("--since", "2027-01-01", "Every row was used"),
+        ("--category-by", "topik", "'topik'"),
+        ("--label-score", "stars", "'stars'"),
+    ],
+)
+def test_a_setting_that_had_no_effect_is_noted(flag, value, words):
+    run()
+    assert not saved_report()["notes"]
+    run(flag, value)
+    (note,) = saved_report()["notes"]
+    assert words in note

@@ -114,9 +114,9 @@ def test_whole_traces_give_one_output_each_and_a_trajectory_on_request():
 
 def test_production_traces_are_chosen_in_the_file():
     name = saved([row("1", "old", tags=["v1"]), row("2", "newer", tags=["v2"])])
-    assert (
-        bothways.compare(f"langfuse:{name}?tag=v1", f"langfuse:{name}?tag=v2", judge=prefers_longer).wins == 1
-    )
+    sources = f"langfuse:{name}?tag=v1", f"langfuse:{name}?tag=v2"
+    report = bothways.compare(*sources, judge=prefers_longer, since="2020-01-01")
+    assert (report.wins, report.notes) == (1, [])
 
 
 def test_selections_that_overlap_in_a_file_are_refused():

@@ -68,7 +68,8 @@ def test_traces_pair_by_a_metadata_key_and_take_scores_in_their_environment(plat
     ]
     platform.send(spans)
     sources = "langfuse:traces?tag=t-a", "langfuse:traces?tag=t-b"
-    report = bothways.compare(*sources, judge=prefers_longer, pair_by="request", push=True)
+    report = bothways.compare(*sources, judge=prefers_longer, pair_by="request", since=DAY, push=True)
+    assert report.notes == []
     stored = [score for score in platform.server.scores.all() if score["name"] == "bothways_win"]
     assert report.wins == 3
     assert {(s["traceId"], s["environment"], s["value"]) for s in stored} == {

@@ -47,7 +47,7 @@ class ReleaseTest:
         low = worst.interval[0]
         detail = (
             f"Even with every differing pair as a loss the win rate is at least {percent(low)}, "
-            f"over the release line of {percent(line)}, so the judge does not matter."
+            f"which meets the release line of {percent(line)}, so the judge does not matter."
         )
         return Check(name="release", about="release", value=low, limit=line, result="pass", detail=detail)
 
@@ -61,7 +61,7 @@ class ReleaseTest:
         elif low is not None and low >= line:
             result, detail = (
                 "pass",
-                f"The win rate is at least {percent(low)}, over the release line of {percent(line)}.",
+                f"The win rate is at least {percent(low)}, which meets the release line of {percent(line)}.",
             )
         elif high is not None and high < line:
             result, detail = (

@@ -59,6 +59,8 @@ class Variant:
     ref: Any = None
     # Its outputs are the cases' expected values, so the judge must not be shown those as the reference.
     is_reference: bool = False
+    # Its outputs were chosen by the `since` and `until` settings.
+    windowed: bool = False
     # Why scores cannot be pushed to it; `--push` then stops before any call.
     unpushable: str | None = None
     # For a variant that Python code hands to `compare` directly: the adapter that pushes to its rows.

@@ -43,6 +43,8 @@ class Stored:
     recorded_by: str | None = None
     pairs: int = 0
     masked: int = 0
+    categorised: int = 0
+    labelled: int = 0
     # A sum of digests, so that row order does not matter.
     _sum: int = 0
 
@@ -53,6 +55,8 @@ class Stored:
     def count(self, pair: Pair) -> None:
         self.pairs += 1
         self.masked += pair.masked
+        self.categorised += pair.category is not None
+        self.labelled += pair.label is not None
         self._sum += int(digest(pair.case, pair.key), 16)
 
 
@@ -76,7 +80,19 @@ def pull(matchup: Matchup | Pulled, store: Store, run: Run, settings: Settings, 
         reasons.update(item.made.reason for item in chunk if isinstance(item.made, Skipped))
     if not stored.pairs:
         raise InputError(_nothing_to_judge(stored.candidate.source, reasons))
+    stored.notes += _without_effect(settings, stored, matchup)
     return stored
+
+
+def _without_effect(settings: Settings, stored: Stored, matchup: Matchup | Pulled) -> Iterator[str]:
+    """No errors, since one bothways.toml may serve several sources."""
+    sides = () if isinstance(matchup, Pulled) else (matchup.baseline, matchup.candidate)
+    if (settings.since or settings.until) and not any(side.variant.windowed for side in sides):
+        yield "Every row was used: --since and --until apply only to a selection of traces or logs."
+    if "category_by" in settings.model_fields_set and not stored.categorised:
+        yield f"No pair has a category under {settings.category_by!r}. Check --category-by."
+    if settings.label_score and not stored.labelled:
+        yield f"No pair has the score {settings.label_score!r} on both outputs, so none has a label."
 
 
 def _nothing_to_judge(source: str, reasons: Counter[str]) -> str:
