@@ -21,7 +21,8 @@ from bothways.moments import TypedMoment
 FILE = Path("bothways.toml")
 _PREFIX = "BOTHWAYS_"
 _SECRET_FIELD = re.compile(
-    r"(?i)((?<!cache_)key|key_?id|secret\w*|password|authorization|credentials|token|'headers)':"
+    r"(?i)[\w-]{0,40}"
+    r"((?<!cache_)key|key_?id|(secret|password)[^']*|authorization|credentials|token|(?<=')headers)(?=':)"
 )
 
 M = TypeVar("M", bound=BaseModel)
@@ -101,9 +102,9 @@ class Settings(Rules):
     @classmethod
     def _only_request_fields(cls, params: dict[str, Any]) -> dict[str, Any]:
         _refuse_rules_in(params)
-        if _SECRET_FIELD.search(repr(params)):
+        if field := _SECRET_FIELD.search(repr(params)):
             raise ValueError(
-                "these are stored and reported, so no key belongs here. Use the provider's variable"
+                f"{field[0]} would be stored and reported, so no key belongs here. Use the provider's variable"
             )
         return params
 

@@ -75,10 +75,15 @@ def test_init_writes_settings_that_load_and_overwrites_none():
 
 @pytest.mark.parametrize(
     "field",
-    ["apiKey", "api_key", "secretAccessKey", "accessKeyId", "token", "headers.X-Own", "auth.password"],
+    [
+        *("apiKey", "api_key", "secretAccessKey", "accessKeyId", "token", "headers"),
+        *("passwordHash", "db_password_file", "client-secret-value"),
+    ],
 )
-def test_a_key_in_judge_params_is_refused_unseen(field):
-    result = run("--set", f"judge_params.{field}=sk-in-the-settings")
+@pytest.mark.parametrize("place", ["{}", "auth.{}", "{}.X-Own"])
+def test_a_key_in_judge_params_is_refused_unseen(field, place):
+    result = run("--set", f"judge_params.{place.format(field)}=sk-in-the-settings")
+    assert f"judge_params: {field} " in result.output
     assert (result.exit_code, "no key belongs here" in result.output) == (2, True)
     assert "sk-in" not in result.output
 
