@@ -165,6 +165,7 @@ def test_logs_are_chosen_by_tag_or_metadata_within_the_window(platform):
         source = platform.source(f"logs?{conditions}")
         return sorted(output.value for output in pulled(source, **{"since": YESTERDAY} | window))
 
+    assert variant_at(platform.source("logs?tag=prod"), since=YESTERDAY).windowed
     assert values(f"tag={odd}") == ["tagged"]
     assert values(f"tag={odd}", since=old, until=YESTERDAY) == ["too old"]
     assert values("metadata.app.version=2") == ["number", "text"]

@@ -11,16 +11,11 @@ import pytest
 
 import bothways
 from bothways.api import PairJudge, compare_candidates
+from tests.core.helpers import PASSING, run
 from tests.support import command
 from tests.support.command import saved_report
 from tests.support.judge_server import judge_server
 from tests.support.pairs import figures_of, rows, scripted, write_rows
-
-PASSING = rows(candidate=45, baseline=10, flip_first=5)
-
-
-def run(*arguments, made=PASSING):
-    return command.bothways("run", write_rows(made), "--judge", "recorded", *arguments)
 
 
 def test_promptfoo_output_through_an_openai_judge(shared):

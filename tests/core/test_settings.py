@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from bothways.settings import load_settings
-from tests.core.test_interfaces import PASSING, run
+from tests.core.helpers import PASSING, run
 from tests.support import command
 from tests.support.command import saved_report
 from tests.support.judge_server import judge_server
