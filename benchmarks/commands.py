@@ -53,12 +53,15 @@ def column(size, environment):
         return [timed(command, folder, environment).seconds for command in WORK.values()]
 
 
+def print_table(names, columns):
+    print(f"| Seconds | {' | '.join(f'{size:,} pairs' for size in SIZES)} |\n| --- | --- | --- |")
+    for work, *seconds in zip(names, *columns, strict=True):
+        print(f"| {work} | {' | '.join(f'{each:.1f}' for each in seconds)} |")
+
+
 def main():
     with judge_process() as environment:
-        columns = [column(size, environment) for size in SIZES]
-    print(f"| Seconds | {' | '.join(f'{size:,} pairs' for size in SIZES)} |\n| --- | --- | --- |")
-    for work, *seconds in zip(WORK, *columns, strict=True):
-        print(f"| {work} | {' | '.join(f'{each:.1f}' for each in seconds)} |")
+        print_table(WORK, [column(size, environment) for size in SIZES])
 
 
 if __name__ == "__main__":

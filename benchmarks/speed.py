@@ -71,7 +71,7 @@ def with_latency(folder, pairs):
             cost, report = judged(folder, pairs, environment, concurrency)
             ideal = report["judge_calls"] * LATENCY / concurrency
             row(
-                f"The same at {LATENCY * 1e3:.0f} ms, concurrency {concurrency}",
+                f"{PAIRS:,} pairs at {LATENCY * 1e3:.0f} ms, concurrency {concurrency}",
                 f"{ideal / report['usage']['seconds']:.0%} while judging; {ideal / cost.seconds:.0%} over the whole process",
                 "90% of concurrency / latency",
             )
