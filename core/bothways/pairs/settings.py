@@ -1,0 +1,34 @@
+"""The settings that choose and pair outputs. They are all that an adapter needs."""
+
+from typing import Any
+
+from pydantic import Field
+
+from bothways.limits import MAX_PAIRS
+from bothways.moments import TypedMoment
+from bothways.section import M, RequestSettings, validated
+
+
+class SourceSettings(RequestSettings):
+    baseline: str | None = Field(None, description="Which of a source's variants is the baseline.")
+    candidate: str | None = Field(None, description="Which of a source's variants is the candidate.")
+    columns: dict[str, str] = Field({}, description='Your names for a file\'s columns: `input = "question"`.')
+    pair_by: str | None = Field(None, description="Pair on this metadata or input key.")
+    category_by: str = Field("category", description="The metadata key that holds a case's category.")
+    label_score: str | None = Field(None, description="The platform score that holds people's ratings.")
+    since: TypedMoment | None = Field(None, description="Start of the time window for traces and logs (UTC).")
+    until: TypedMoment | None = Field(None, description="End of that window (UTC).")
+    trajectory: bool = Field(False, description="Judge an agent's whole transcript with its tool calls.")
+    max_pairs: int = Field(MAX_PAIRS, ge=1, le=MAX_PAIRS, description="Refuse a source with more pairs.")
+    mask: list[str] = Field([], description="More model or provider names to hide from the judge.")
+    platforms: dict[str, dict[str, Any]] = Field({}, description="Each adapter's own settings, by its name.")
+    _dry_run: bool = False
+
+    @property
+    def dry_run(self) -> bool:
+        """Under --dry-run, a pull that would itself spend money must refuse."""
+        return self._dry_run
+
+    def for_platform(self, name: str, model: type[M]) -> M:
+        """The `[platforms.NAME]` table, checked against an adapter's own model."""
+        return validated(model, self.platforms.get(name, {}), f"settings of {name}")
