@@ -44,6 +44,8 @@ class Plan(BaseModel):
     repeats: int = 1
     seed: int = 0
     prefix: str = "bothways"
+    # The source's columns that the judge was not shown.
+    unseen_columns: list[str] = []
     notes: list[str] = []
 
 
