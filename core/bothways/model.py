@@ -1,0 +1,35 @@
+"""The few types that every step shares."""
+
+from typing import NamedTuple
+
+from bothways.terms import Label as Choice
+from bothways.terms import Order, Verdict
+
+# The criterion of a run that names none.
+OVERALL = ""
+
+
+class Judgment(NamedTuple):
+    """One judge's verdict on one criterion, for one presentation of a pair."""
+
+    # The pair's position in its run.
+    pair: int
+    criterion: str
+    # The name of a panel's member, or "" for the run's judge as a whole.
+    judge: str
+    order: Order
+    repeat: int
+    verdict: Verdict
+    # The whole reply, which may answer other criteria too.
+    reply: str
+
+
+class ReviewLabel(NamedTuple):
+    """One reviewer's choice on a pair. It belongs to the pair's texts, and so carries over to later runs."""
+
+    # `Pair.key`
+    key: str
+    criterion: str
+    reviewer: str
+    # None if the reviewer skipped the pair.
+    choice: Choice | None
