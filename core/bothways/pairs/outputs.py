@@ -19,6 +19,7 @@ class Output:
     input: Any
     value: Any = None
     # Why there is nothing to judge, as a reason in `skipped`: "error", "attachment". A null value needs none.
+    # "superseded" marks a row that a rerun has replaced: it is counted, and takes no part in the pairing.
     problem: str | None = None
     # What the platform calls this row, for people.
     id: str = ""
@@ -45,7 +46,7 @@ class Variant:
     """One version under test, as a source offers it."""
 
     name: str
-    # Called once, and only if this variant is chosen. `key_space`, `model_names` and `ref` are read after it.
+    # Called once, and only if this variant is chosen. The fields below but `identity` and `aliases` are read after it.
     outputs: Callable[[], Iterable[Output]]
     # Equal for two variants only if they are the very same rows. Defaults to the source and the name.
     identity: str | None = None
@@ -63,6 +64,11 @@ class Variant:
     windowed: bool = False
     # Why scores cannot be pushed to it; `--push` then stops before any call.
     unpushable: str | None = None
+    # Gets a baseline output for which this variant has no row, and returns False if the platform says that
+    # it was never put to this variant: an archived item, a removed test. Otherwise it counts as unanswered.
+    was_asked: Callable[[Output], bool] | None = None
+    # How many rows of its suite it has not delivered yet. A run with any cannot pass.
+    pending: int = 0
     # For a variant that Python code hands to `compare` directly: the adapter that pushes to its rows.
     platform: str | None = None
 

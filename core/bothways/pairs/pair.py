@@ -5,6 +5,8 @@ from typing import Any
 
 from bothways.terms import Label, Side
 
+_WITHOUT_VERDICT = ("no_verdict", "failed_judge_call", "mismatched_games")
+
 
 @dataclass(slots=True, kw_only=True)
 class Pair:
@@ -34,7 +36,24 @@ class Skipped:
     case: str
     # The start of the task.
     task: str
-    # The baseline answered and the candidate did not, which the gate counts as a loss.
+    # True once for each case or trial that the baseline answered and the candidate failed: on the candidate's
+    # failed row or, where it has no row, on the baseline's.
     unanswered: bool = False
+    category: str | None = None
     ref: Any = None
     url: str | None = None
+
+    @property
+    def not_asked(self) -> bool:
+        """The platform says that the case was never put to the candidate, so it is left out."""
+        return self.reason.endswith("not_asked")
+
+    @property
+    def pending(self) -> bool:
+        """A variant has not finished its suite, so the run cannot pass."""
+        return self.reason.endswith("pending")
+
+    @property
+    def unjudged(self) -> bool:
+        """True once for each pair that lacks a recorded verdict. No pass may rest on leaving it out."""
+        return self.side == "candidate" and self.reason.endswith(_WITHOUT_VERDICT)

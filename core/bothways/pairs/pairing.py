@@ -2,16 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
 from typing import TypeAlias
 
 from bothways.errors import InputError
+from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.prepare import PairMaker, Rendered, lookup
 from bothways.pairs.render import case_of, digest
-from bothways.terms import Label
+from bothways.terms import Label, Side
 
 Key: TypeAlias = Callable[[Rendered], str | None]
 Match: TypeAlias = tuple[Rendered, Rendered]
+# The baseline's and the candidate's trials of one task.
+Trials: TypeAlias = tuple[list[Rendered], list[Rendered]]
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """What the platforms say about rows that are not there. See `Variant.was_asked` and `Variant.pending`."""
+
+    was_asked: Callable[[Output], bool] | None = None
+    baseline_pending: int = 0
+    candidate_pending: int = 0
 
 
 def by_case(item: Rendered) -> str | None:
@@ -33,12 +47,14 @@ def pair_row(
     if baseline.usable and candidate.usable:
         if not (baseline.text or candidate.text):
             # As a tie, a suite that produced nothing at all would pass.
-            return [baseline.skipped("both_empty"), candidate.skipped("both_empty")]
+            return [maker.skipped(item, "both_empty") for item in (baseline, candidate)]
         pair = maker.pair(baseline, candidate, label)
         # Rendering the prompt or the reference may have met an attachment.
         if baseline.usable and candidate.usable:
             return [pair]
-    return [baseline.skipped("no_counterpart", unanswered=True), candidate.skipped("no_counterpart")]
+    if baseline.usable:
+        return [*maker.unanswered(baseline, candidate)]
+    return [maker.skipped(item, "no_counterpart") for item in (baseline, candidate)]
 
 
 def pair_variants(
@@ -48,20 +64,68 @@ def pair_variants(
     key: Key,
     *,
     named: bool = False,
+    coverage: Coverage | None = None,
 ) -> Iterator[Pair | Skipped]:
     """`named` is true for a key that the user chose, which may join outputs whose inputs differ."""
-    baselines, candidates = _grouped(baseline, key), _grouped(candidate, key)
+    baselines, candidates = (
+        _grouped([item for item in side if not _superseded(item)], key) for side in (baseline, candidate)
+    )
     keyless = baselines.pop(None, []) + candidates.pop(None, [])
     if not baselines.keys() & candidates.keys():
         raise InputError(
             f"The two variants share no case. The baseline has {_example(baseline, key)}; the candidate has "
             f"{_example(candidate, key)}. Run both on the same cases, or name a key they share with --pair-by."
         )
+    tasks = [
+        trials
+        for name in baselines | candidates
+        for trials in _same_task(baselines.get(name, []), candidates.get(name, []), trusted=named)
+    ]
+    absences = _Absences(maker, coverage or Coverage(), tasks)
     for item in keyless:
-        yield item.skipped("no_key", unanswered=item.side == "baseline")
-    for name in baselines | candidates:
-        for trials in _same_task(baselines.get(name, []), candidates.get(name, []), trusted=named):
-            yield from _pair_trials(*trials, maker)
+        yield absences.of(item, "no_key") if item.side == "baseline" else maker.skipped(item, "no_key")
+    for trials in tasks:
+        yield from _pair_trials(*trials, maker, absences)
+    yield from (maker.skipped(item, "superseded") for item in (*baseline, *candidate) if _superseded(item))
+    yield from absences.still_pending()
+
+
+class _Absences:
+    """Decides what a baseline output means when the candidate has no row for it."""
+
+    def __init__(self, maker: PairMaker, coverage: Coverage, tasks: Sequence[Trials]) -> None:
+        self._maker = maker
+        self._was_asked = coverage.was_asked or (lambda _: True)
+        self._pending: dict[Side, int] = {
+            "baseline": coverage.baseline_pending,
+            "candidate": coverage.candidate_pending,
+        }
+        sizes = {(len(baselines), len(candidates)) for baselines, candidates in tasks if baselines}
+        self._most_trials = max((candidates for _, candidates in sizes), default=0)
+        self._largest_share = max((candidates / baselines for baselines, candidates in sizes), default=0)
+
+    def trials_due(self, baseline_trials: int) -> int:
+        """A candidate that was run fewer times throughout owes no more trials than it has on its fullest case."""
+        return max(1, min(self._most_trials, ceil(self._largest_share * baseline_trials)))
+
+    def of(self, baseline: Rendered, reason: str) -> Skipped:
+        skipped = self._maker.skipped(baseline, reason)
+        if not self._was_asked(baseline.output):
+            return replace(skipped, reason="candidate_not_asked")
+        if self._pending["candidate"] > 0:
+            self._pending["candidate"] -= 1
+            return replace(skipped, reason="candidate_pending")
+        return replace(skipped, unanswered=baseline.usable)
+
+    def still_pending(self) -> Iterator[Skipped]:
+        for side, rows in self._pending.items():
+            for number in range(1, rows + 1):
+                name = f"pending {number}"
+                yield Skipped(reason=f"{side}_pending", side=side, id=name, case=name, task="")
+
+
+def _superseded(item: Rendered) -> bool:
+    return item.problem == "superseded"
 
 
 def _grouped(items: Sequence[Rendered], key: Key) -> dict[str | None, list[Rendered]]:
@@ -78,9 +142,7 @@ def _example(items: Sequence[Rendered], key: Key) -> str:
     return f"the key {key(first)!r} with the input {first.task[:120]!r}"
 
 
-def _same_task(
-    baselines: list[Rendered], candidates: list[Rendered], *, trusted: bool
-) -> list[tuple[list[Rendered], list[Rendered]]]:
+def _same_task(baselines: list[Rendered], candidates: list[Rendered], *, trusted: bool) -> list[Trials]:
     """A key may cover different tasks: a dataset item was edited, or a case has several wordings or turns."""
     left, right = _grouped(baselines, _by_task), _grouped(candidates, _by_task)
     if len(left) == len(right) == 1 and (trusted or baselines[0].case == candidates[0].case):
@@ -93,45 +155,45 @@ def _by_task(item: Rendered) -> str:
 
 
 def _pair_trials(
-    baselines: list[Rendered], candidates: list[Rendered], maker: PairMaker
+    baselines: list[Rendered], candidates: list[Rendered], maker: PairMaker, absences: _Absences
 ) -> Iterator[Pair | Skipped]:
-    baselines, candidates = _in_order(baselines), _in_order(candidates)
-    matches = _matched(baselines, candidates)
+    if len(baselines) == len(candidates) == 1:
+        yield from pair_row(baselines[0], candidates[0], maker)
+        return
+    matches, spare_baselines, spare_candidates = _matched(_in_order(baselines), _in_order(candidates))
     for baseline, candidate in matches:
         yield from pair_row(baseline, candidate, maker)
-    taken = {id(item) for match in matches for item in match}
-    # A spare baseline trial is a loss where the candidate tried and failed, or never answered the case.
-    failures = sum(not item.usable for item in candidates) if matches else len(baselines)
-    for item in baselines + candidates:
-        if id(item) not in taken:
-            lost = item.side == "baseline" and item.usable and failures > 0
-            failures -= lost
-            yield item.skipped(_reason(item, baselines, candidates, lost=lost), unanswered=lost)
-
-
-def _reason(item: Rendered, baselines: list[Rendered], candidates: list[Rendered], *, lost: bool) -> str:
-    if not (baselines and candidates):
-        return f"{item.side}_only"
-    others = candidates if item.side == "baseline" else baselines
-    return "no_counterpart" if lost or not all(other.usable for other in others) else "extra_trial"
+    for item in spare_candidates:
+        yield maker.skipped(item, "extra_trial" if baselines else "candidate_only")
+    owed = absences.trials_due(len(baselines)) - len(candidates)
+    for number, item in enumerate(spare_baselines):
+        if number < owed:
+            yield absences.of(item, "missing_trial" if candidates else "baseline_only")
+        else:
+            yield maker.skipped(item, "extra_trial")
 
 
 def _in_order(trials: list[Rendered]) -> list[Rendered]:
-    if len(trials) < 2:
-        return trials
     # The text settles equal trial numbers, so that row order cannot.
     return sorted(trials, key=lambda item: (item.output.trial, not item.usable, digest(item.text)))
 
 
-def _matched(baselines: list[Rendered], candidates: list[Rendered]) -> list[Match]:
-    """The nth trial meets the nth; usable trials whose counterparts failed then meet each other."""
+def _matched(
+    baselines: list[Rendered], candidates: list[Rendered]
+) -> tuple[list[Match], list[Rendered], list[Rendered]]:
+    """The matches, and each side's spare trials.
+
+    The nth trial meets the nth. Usable trials whose counterparts failed then meet each other, and the failed
+    ones meet what is left.
+    """
     matches = [
         (left, right)
         for left, right in zip(baselines, candidates, strict=False)
         if left.usable and right.usable
     ]
     taken = {id(item) for match in matches for item in match}
-    spare = [
-        [item for item in side if item.usable and id(item) not in taken] for side in (baselines, candidates)
-    ]
-    return matches + list(zip(spare[0], spare[1], strict=False))
+    lefts, rights = (
+        sorted((item for item in side if id(item) not in taken), key=lambda item: not item.usable)
+        for side in (baselines, candidates)
+    )
+    return matches + list(zip(lefts, rights, strict=False)), lefts[len(rights) :], rights[len(lefts) :]

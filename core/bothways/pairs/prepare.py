@@ -42,19 +42,6 @@ class Rendered:
         except UnfitError as error:
             raise InputError(f"{self.place}: the {name} {error}. Change it or leave the case out.") from None
 
-    def skipped(self, reason: str, *, unanswered: bool = False) -> Skipped:
-        """`reason` applies if the output has no problem of its own."""
-        return Skipped(
-            reason=f"{self.side}_{self.problem}" if self.problem else reason,
-            side=self.side,
-            id=self.name,
-            case=self.case,
-            task=self.task[:_EXCERPT_CHARACTERS],
-            unanswered=unanswered and self.usable,
-            ref=self.output.ref,
-            url=self.output.url,
-        )
-
 
 def rendered(output: Output, side: Side, place: str, like: Rendered | None = None) -> Rendered:
     """`like` is an output for the same task, which need not be rendered again."""
@@ -112,6 +99,28 @@ class PairMaker:
             candidate_ref=candidate.output.ref,
             url=candidate.output.url,
         )
+
+    def skipped(self, item: Rendered, reason: str, *, unanswered: bool = False) -> Skipped:
+        """`reason` applies if the output has no problem of its own."""
+        return Skipped(
+            reason=f"{item.side}_{item.problem}" if item.problem else reason,
+            side=item.side,
+            id=item.name,
+            case=item.case,
+            task=item.task[:_EXCERPT_CHARACTERS],
+            unanswered=unanswered,
+            category=lookup(item.output, self.category_by),
+            ref=item.output.ref,
+            url=item.output.url,
+        )
+
+    def unanswered(self, baseline: Rendered, candidate: Rendered) -> list[Skipped]:
+        """A failed row often lacks its metadata, so the loss takes the baseline's case and category."""
+        answered = self.skipped(baseline, "no_counterpart")
+        lost = self.skipped(candidate, "no_counterpart")
+        lost.case, lost.category = answered.case, lost.category or answered.category
+        lost.unanswered = not lost.unjudged
+        return [answered, lost]
 
 
 def _shared_task(baseline: Rendered, candidate: Rendered) -> str:

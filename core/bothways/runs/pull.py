@@ -13,7 +13,15 @@ from bothways.judges.base import Reply
 from bothways.pairs.blinding import Blinder
 from bothways.pairs.outputs import Recorded, Row, Rows
 from bothways.pairs.pair import Pair, Skipped
-from bothways.pairs.pairing import Key, by_case, by_named_key, by_platform_key, pair_row, pair_variants
+from bothways.pairs.pairing import (
+    Coverage,
+    Key,
+    by_case,
+    by_named_key,
+    by_platform_key,
+    pair_row,
+    pair_variants,
+)
 from bothways.pairs.prepare import PairMaker, Rendered, rendered
 from bothways.pairs.render import digest
 from bothways.runs.sources import Chosen, Matchup, Pulled
@@ -41,6 +49,8 @@ class Stored:
     candidate: StoredVariant
     notes: list[str] = field(default_factory=list)
     recorded_by: str | None = None
+    # A file's columns that the judge does not see.
+    unseen_columns: list[str] = field(default_factory=list)
     pairs: int = 0
     masked: int = 0
     categorised: int = 0
@@ -129,8 +139,7 @@ def _row_items(row: Row | Skipped, maker: PairMaker, *, recorded: bool) -> list[
         return [Item(maker.pair(baseline, candidate, row.label), verdicts)]
     made = pair_row(baseline, candidate, maker, row.label)
     if recorded and isinstance(made[0], Pair) and not made[0].identical:
-        # Dropping it unseen could hide a loss.
-        made = [baseline.skipped("no_verdict", unanswered=True), candidate.skipped("no_verdict")]
+        made = [maker.skipped(item, "no_verdict") for item in (baseline, candidate)]
     return [Item(item) for item in made]
 
 
@@ -142,9 +151,11 @@ def _from_variants(matchup: Matchup, settings: Settings) -> tuple[Stored, Iterat
     blinder = Blinder([*variants[0].model_names, *variants[1].model_names, *settings.mask])
     maker = PairMaker(blinder, settings.category_by, not any(variant.is_reference for variant in variants))
     stored = Stored(baseline.stored(), candidate.stored(), [matchup.note] if matchup.note else [])
-    return stored, map(
-        Item, pair_variants(*outputs, maker, _key(matchup, settings), named=bool(settings.pair_by))
+    coverage = Coverage(variants[1].was_asked, variants[0].pending, variants[1].pending)
+    made = pair_variants(
+        *outputs, maker, _key(matchup, settings), named=bool(settings.pair_by), coverage=coverage
     )
+    return stored, map(Item, made)
 
 
 def _key(matchup: Matchup, settings: Settings) -> Key:

@@ -84,6 +84,7 @@ class _PairReader:
             id=cell.get("id", ""),
             case=cell.get("case", ""),
             task=cell.get("input", ""),
+            category=cell.get("category") or None,
             # Any unknown spelling counts as a loss.
             unanswered=keyword(cell["unanswered"]) not in ("false", "0", ""),
         )
