@@ -12,10 +12,11 @@ from pydantic import BaseModel, ValidationError
 
 from bothways.errors import InputError, ServiceError, TransientError, first_problem
 from bothways.http import failure
-from bothways.judges.base import Judge, JudgeIdentity, Messages, Presentation, Reply
+from bothways.judges.base import JudgeIdentity, Messages, Presentation, Reply
 from bothways.judges.failures import settle
-from bothways.judges.parse import read_verdict
+from bothways.judges.own_code import new_scope
 from bothways.judges.prompt import Prompt
+from bothways.judges.replies import REFUSAL, TextJudge, verdict_of
 from bothways.limits import MAX_REPLY_BYTES
 from bothways.pairs.render import storable
 from bothways.redact import redact
@@ -32,6 +33,7 @@ _ADVICE = "Check the provider's id and its key."
 # The variables by which Promptfoo's providers choose a server or a sampling setting.
 _DECIDES = re.compile("_(BASE_URL|HOST|ENDPOINT|REGION|TEMPERATURE|TOP_P|MAX_(COMPLETION_)?TOKENS)$")
 _STATUS = re.compile(r"\b(?:error|status|HTTP):? ([45]\d\d)\b", re.IGNORECASE)
+_SCRIPT = re.compile(rf"(?<![\w-])({'|'.join(OWN_CODE)}):\S|\.[cm]?[jt]s\b")
 _NO_KEY = re.compile("API key is not set", re.IGNORECASE)
 
 
@@ -50,17 +52,22 @@ class _Call(NamedTuple):
     result: "asyncio.Future[Any]"
 
 
-class PromptfooJudge(Judge):
+class PromptfooJudge(TextJudge):
     def __init__(self, model: str, settings: "Settings") -> None:
         super().__init__(model, settings)
         # Promptfoo has no one way to ask its providers for structured output.
         self._prompt = Prompt(settings.model_copy(update={"structured": bool(settings.structured)}))
         self._provider = _provider(model, settings.judge_params)
+        files = _files(model)
+        scripted = _loads_script(model, files, settings.judge_params)
+        declared = {"judge_version": settings.judge_version} if scripted and settings.judge_version else {}
+        if scripted and not declared:
+            self.cacheable, self.reuse_scope = False, new_scope()
         self.identity = JudgeIdentity(
             provider="promptfoo",
-            model=redact(model),
-            settings=settings.judge_params,
-            prompt=digest([self._prompt.digest, _variables(model), _files(model)]),
+            model=_without_login(model),
+            settings=settings.judge_params | declared,
+            prompt=digest([self._prompt.digest, _variables(model), files]),
         )
         # A call in flight cannot be taken back, so a run that may stop early keeps its batches small.
         may_stop = settings.early_stop or settings.max_cost is not None
@@ -115,18 +122,33 @@ class PromptfooJudge(Judge):
         text = answer.output if isinstance(answer.output, str) else json.dumps(answer.output)
         if len(text) > MAX_REPLY_BYTES:
             raise ServiceError(f"{self.identity.name} sent over {MAX_REPLY_BYTES:,} bytes in one answer")
-        cut = answer.finish_reason == "length"
+        finish = REFUSAL if answer.refused else answer.finish_reason
         return Reply(
-            verdict="INVALID" if answer.refused else read_verdict(text, presentation, cut=cut),
+            verdict=verdict_of(text, finish, presentation),
             text=storable(text),
             input_tokens=answer.input_tokens,
             output_tokens=answer.output_tokens,
-            finish_reason=answer.finish_reason,
+            finish_reason=finish,
         )
 
 
+def _without_login(name: str) -> str:
+    """A new password leaves the judge the same. `JudgeIdentity` hides what else an address may hold."""
+    return name if "://" in name and "@" not in name else redact(name)
+
+
+def _is_provider_file(name: str) -> bool:
+    return name.startswith("file://") and name.endswith((".yaml", ".yml", ".json"))
+
+
+def _loads_script(name: str, files: list[bytes], params: dict[str, Any]) -> bool:
+    """Whether the id, a provider file or the parameters name code or a further file."""
+    written = b" ".join(files).decode(errors="replace") if _is_provider_file(name) else name
+    return bool(_SCRIPT.search(f"{written} {params}"))
+
+
 def _provider(name: str, params: dict[str, Any]) -> Any:
-    if not (name.startswith("file://") and name.endswith((".yaml", ".yml", ".json"))):
+    if not _is_provider_file(name):
         # Promptfoo would put a model's thinking, with the verdicts that it weighs, into the reply.
         return {"id": name, "config": {"showThinking": False} | params}
     if params:
@@ -146,7 +168,8 @@ def _variables(name: str) -> dict[str, str]:
 def _files(name: str) -> list[bytes]:
     """The script or provider file that the id names, as in `python:judge.py:ask` or `exec:sh judge.sh`."""
     vendor, _, rest = name.partition(":")
-    paths = map(Path, re.split(r"[\s:]", rest.removeprefix("//")) if vendor in OWN_CODE else ())
+    named = rest.removeprefix("//") if vendor in OWN_CODE else name if _SCRIPT.search(name) else ""
+    paths = map(Path, re.split(r"[\s:]", named))
     try:
         return [path.read_bytes() for path in paths if path.is_file()]
     except OSError as error:

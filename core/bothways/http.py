@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import orjson
 from yarl import URL
 
 from bothways.errors import InputError, ServiceError, TransientError
-from bothways.redact import redact
+from bothways.network import proxy_for, ssl_context
+from bothways.redact import credentials_in, public_url, redact
 
 _EXCERPT_CHARACTERS = 500
 
@@ -47,7 +47,7 @@ def failure(where: str, status: int, headers: Mapping[str, str], body: str) -> S
     if status in (408, 409, 429) or status >= 500:
         return TransientError(message, retry_after=retry_after(headers), rate_limited=status == 429)
     if status < 400:
-        target = redact(headers.get("location", "nowhere"))
+        target = public_url(headers.get("location", "nowhere"))
         message = f"{where} redirects to {target}. Keys follow no redirect: set the base URL to that address."
     return RefusedError(message, status, body)
 
@@ -69,21 +69,24 @@ class JsonClient:
         except ValueError:
             self._base = URL()
         if self._base.scheme not in ("http", "https") or not self._base.host:
-            raise InputError(f"{redact(base_url)!r} is no base URL. Write it as https://HOST/PATH.")
+            raise InputError(
+                f"Cannot use {public_url(base_url)!r} as a base URL. Write it as https://HOST/PATH."
+            )
         self._headers = {"content-type": "application/json", **headers}
-        # Some gateways take their key in the query.
-        self._secrets = [*secrets, self._base.raw_query_string]
+        self._secrets = [*secrets, *credentials_in(base_url)]
+        self._shown_base = public_url(base_url).rstrip("/")
         self._timeout = timeout
         self._max_bytes = max_bytes
         self._urls: dict[str, URL] = {}
 
     async def __aenter__(self) -> Self:
         # Looked up once: aiohttp's trust_env would do it in a thread for every request.
-        proxy = None if proxy_bypass(self._base.host or "") else getproxies().get(self._base.scheme)
+        proxy = proxy_for(str(self._base))
+        secure = self._base.scheme == "https" or (proxy or "").startswith("https:")
+        # The session has no headers of its own, since aiohttp would copy them into CONNECT, keys and all.
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
+            connector=aiohttp.TCPConnector(limit=0, ssl=ssl_context() if secure else True),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers=self._headers,
             proxy=proxy,
             timeout=aiohttp.ClientTimeout(total=self._timeout),
         )
@@ -96,23 +99,35 @@ class JsonClient:
         self, method: str, path: str, *, params: Mapping[str, str | int] | None = None, json: object = None
     ) -> Any:
         """The parsed body of a 2xx answer, or None if it has none. `path` is already percent-encoded."""
-        url = self._url(path)
+        url, where = self._url(path), f"{self._shown_base}/{path.lstrip('/')}"
         data = None if json is None else orjson.dumps(json)
         try:
             async with self._session.request(
-                method, url, params=params, data=data, allow_redirects=False
+                method, url, params=params, data=data, headers=self._headers, allow_redirects=False
             ) as reply:
-                body = await self._read(reply)
+                body = await self._read(reply, where)
         except TimeoutError:
-            raise TransientError(f"{_shown(url)} gave no answer in {self._timeout:g} s") from None
+            raise TransientError(f"{where} gave no answer in {self._timeout:g} s") from None
         except aiohttp.ClientError as error:
-            raise TransientError(f"{_shown(url)} failed: {redact(str(error), self._secrets)}") from None
+            raise self._unreached(error, where) from None
+        if reply.status == 407:
+            raise _refused_by_proxy(reply.status, where)
         if reply.status >= 300:
-            raise failure(_shown(url), reply.status, reply.headers, self._text(body))
+            raise failure(where, reply.status, reply.headers, self._text(body))
         try:
             return orjson.loads(body) if body else None
         except orjson.JSONDecodeError:
-            raise TransientError(f"{_shown(url)} answered with no JSON: {self._text(body)[:200]!r}") from None
+            raise TransientError(f"{where} answered with no JSON: {self._text(body)[:200]!r}") from None
+
+    def _unreached(self, error: aiohttp.ClientError, where: str) -> InputError | ServiceError:
+        if isinstance(error, aiohttp.ClientHttpProxyError) and error.status in (401, 403, 407):
+            return _refused_by_proxy(error.status, where)
+        if isinstance(error, aiohttp.ClientConnectorCertificateError):
+            return InputError(
+                f"The certificate of {where} is not trusted: {error.certificate_error}. "
+                "If your network has its own certificate authority, name its file in SSL_CERT_FILE."
+            )
+        return TransientError(f"{where} failed: {redact(str(error), self._secrets)}")
 
     def _url(self, path: str) -> URL:
         if path not in self._urls:
@@ -122,17 +137,20 @@ class JsonClient:
             )
         return self._urls[path]
 
-    async def _read(self, reply: aiohttp.ClientResponse) -> bytearray:
+    async def _read(self, reply: aiohttp.ClientResponse, where: str) -> bytearray:
         body = bytearray()
         while chunk := await reply.content.readany():
             body += chunk
             if len(body) > self._max_bytes:
-                raise OversizedError(f"{_shown(reply.url)} sent over {self._max_bytes:,} bytes in one answer")
+                raise OversizedError(f"{where} sent over {self._max_bytes:,} bytes in one answer")
         return body
 
     def _text(self, body: bytearray) -> str:
         return redact(body.decode(errors="replace"), self._secrets)
 
 
-def _shown(url: URL) -> str:
-    return str(url.with_user(None).with_query(None))
+def _refused_by_proxy(status: int, where: str) -> InputError:
+    return InputError(
+        f"The proxy answered {status} to a request for {where}. "
+        "Check the user and password in HTTPS_PROXY or HTTP_PROXY, or add the host to NO_PROXY."
+    )

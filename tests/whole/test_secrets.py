@@ -76,3 +76,14 @@ def test_a_key_among_the_judge_parameters_is_refused_unseen():
     result = run("openai:any", "--set", "judge_params.extra_headers.X-Api-Key=hunter-two-2")
     assert result.exit_code == 2
     assert b"hunter-two-2" not in everything_written(result)
+
+
+def test_a_token_in_the_base_urls_path_is_neither_stored_nor_printed(monkeypatch):
+    with judge_server(scripted) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/path-t0ken-3/v1")
+        results = [run("openai:any")]
+        for status in (200, 404, 413, 500):
+            server.decide = lambda *texts, status=status: web.Response(status=status, text="At /path-t0ken-3")
+            results.append(run("openai:any", "--no-cache", "--out", status))
+    assert [result.exit_code for result in results] == [1, 3, 2, 1, 3]
+    assert b"path-t0ken-3" not in everything_written(*results)

@@ -8,8 +8,8 @@ from pydantic import BaseModel
 from bothways.errors import InputError
 from bothways.judges.base import TOO_LONG, Messages, Presentation, Reply
 from bothways.judges.chat import Account, ChatJudge
-from bothways.judges.parse import read_verdict
 from bothways.judges.prompt import REPLY_SCHEMA
+from bothways.judges.replies import verdict_of
 
 if TYPE_CHECKING:
     from bothways.settings import Settings
@@ -82,10 +82,9 @@ class AnthropicJudge(ChatJudge):
         message = _Message.model_validate(answer)
         text = "".join(block.text for block in message.content if block.type == "text")
         finish = TOO_LONG if message.stop_reason == "model_context_window_exceeded" else message.stop_reason
-        withheld = finish in ("refusal", "schema_enforcement_failed", TOO_LONG)
         usage = message.usage
         return Reply(
-            verdict="INVALID" if withheld else read_verdict(text, presentation, cut=finish == "max_tokens"),
+            verdict=verdict_of(text, finish, presentation),
             text=text,
             served_model=message.model,
             input_tokens=usage.all_input_tokens if usage else None,

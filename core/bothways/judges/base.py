@@ -7,8 +7,10 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import orjson
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from bothways.judges.own_code import is_replaced
+from bothways.redact import with_each_text, with_public_urls
 from bothways.terms import Verdict
 
 if TYPE_CHECKING:
@@ -56,17 +58,35 @@ class JudgeIdentity(BaseModel):
     model: str
     endpoint: str | None = None
     settings: dict[str, Any] = {}
-    # A digest of the template and rubric, or of a Python judge's source.
+    # A digest of the template and rubric, or of a Python judge's file.
     prompt: str | None = None
+    pinned_fingerprint: str | None = Field(
+        None,
+        exclude_if=lambda pinned: pinned is None,
+        description="The fingerprint, if a credential that it depends on was removed from an address.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_credentials(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or (public := with_each_text(given, with_public_urls)) == given:
+            return given
+        return public | {"pinned_fingerprint": given.get("pinned_fingerprint") or _fingerprint(given)}
 
     @cached_property
     def fingerprint(self) -> str:
-        fields = self.model_dump(include=set(JudgeIdentity.model_fields))
-        return sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
+        return self.pinned_fingerprint or _fingerprint(self.model_dump())
 
     @property
     def name(self) -> str:
         return f"{self.provider}:{self.model}" if self.model else self.provider
+
+
+def _fingerprint(given: dict[str, Any]) -> str:
+    """Stored verdicts and calibrations are filed under this hash, so its fields never change."""
+    defaults: dict[str, Any] = {"provider": "", "model": "", "endpoint": None, "settings": {}, "prompt": None}
+    fields = {name: given.get(name, default) for name, default in defaults.items()}
+    return sha256(orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
 
 
 class Judge(ABC):
@@ -78,8 +98,10 @@ class Judge(ABC):
     identity: JudgeIdentity
     # Calls to keep in flight, for a judge that gathers them into batches. Replaces the setting.
     in_flight: int | None = None
-    # False if `identity` cannot capture what decides the verdicts, so that none is reused.
+    # False if `identity` cannot capture what decides the verdicts, as for code with no `judge_version`.
     cacheable = True
+    # For such a judge, a token for this code in this process. Its verdicts are cached under it.
+    reuse_scope = ""
 
     def __init__(self, model: str, settings: "Settings") -> None:
         """`model` is the part of a JUDGE after its prefix."""
@@ -90,6 +112,14 @@ class Judge(ABC):
 
     async def __aexit__(self, *error: object) -> None:
         return None
+
+    def may_continue(self, earlier_scope: str) -> bool:
+        """Whether an interrupted run with this fingerprint, made under that scope, may be continued."""
+        return not is_replaced(earlier_scope, self.reuse_scope)
+
+    def reread(self, reply: Reply, presentation: Presentation) -> Verdict:
+        """The verdict of a stored reply, as this version of bothways reads it."""
+        return reply.verdict
 
     @abstractmethod
     def render(self, presentation: Presentation) -> Messages:

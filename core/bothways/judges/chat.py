@@ -10,9 +10,10 @@ from yarl import URL
 
 from bothways.errors import InputError, ServiceError, first_problem
 from bothways.http import JsonClient
-from bothways.judges.base import Judge, JudgeIdentity, Messages, Presentation, Reply
+from bothways.judges.base import JudgeIdentity, Messages, Presentation, Reply
 from bothways.judges.failures import error_inside, may_reject_format, settle
 from bothways.judges.prompt import Prompt
+from bothways.judges.replies import TextJudge
 from bothways.limits import MAX_REPLY_BYTES
 
 if TYPE_CHECKING:
@@ -29,8 +30,8 @@ class Account(NamedTuple):
     headers: dict[str, str]
 
 
-def public_address(base_url: str) -> str:
-    """Without the parts that can hold a key."""
+def endpoint_of(base_url: str) -> str:
+    """The parts of a base URL that choose the server. A new password or query key leaves the judge the same."""
     return str(URL(base_url).with_user(None).with_query(None)).rstrip("/")
 
 
@@ -56,7 +57,7 @@ class StructuredOutput:
         return answer
 
 
-class ChatJudge(Judge):
+class ChatJudge(TextJudge):
     provider: ClassVar[str]
     path: ClassVar[str]
     official_url: ClassVar[str]
@@ -72,7 +73,7 @@ class ChatJudge(Judge):
         self.identity = JudgeIdentity(
             provider=self.provider,
             model=model,
-            endpoint=public_address(self.account.base_url),
+            endpoint=endpoint_of(self.account.base_url),
             settings=settings.judge_params,
             prompt=self.prompt.digest,
         )

@@ -8,9 +8,8 @@ import orjson
 from bothways.errors import InputError, ServiceError, TransientError
 from bothways.http import RefusedError, failure
 from bothways.judges.base import TOO_LONG, Reply
+from bothways.judges.replies import FILTERED
 from bothways.redact import redact
-
-FILTERED = "content_filter"
 
 
 def _any_of(*phrases: str) -> re.Pattern[str]:

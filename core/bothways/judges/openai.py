@@ -8,9 +8,8 @@ from pydantic import BaseModel, Field
 
 from bothways.judges.base import TOO_LONG, Messages, Presentation, Reply
 from bothways.judges.chat import Account, ChatJudge
-from bothways.judges.failures import FILTERED
-from bothways.judges.parse import read_verdict
 from bothways.judges.prompt import REPLY_SCHEMA
+from bothways.judges.replies import FILTERED, REFUSAL, verdict_of
 
 _FORMAT = {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": REPLY_SCHEMA}}
 _AZURE = re.compile(r"https://[^/?#]+\.azure\.(com|us|cn)(/|$)")
@@ -97,17 +96,15 @@ class OpenAIJudge(ChatJudge):
             if finish == FILTERED and not choice.message
             else _Message.model_validate(choice.message)
         )
-        withheld = message.refusal or finish in (FILTERED, TOO_LONG)
+        finish = REFUSAL if message.refusal else finish
         return Reply(
-            verdict="INVALID"
-            if withheld
-            else read_verdict(message.text, presentation, cut=finish == "length"),
+            verdict=verdict_of(message.text, finish, presentation),
             text=message.refusal or message.text,
             served_model=completion.model or None,
             input_tokens=usage.prompt_tokens,
             cached_tokens=usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else None,
             output_tokens=usage.output_tokens,
-            finish_reason="refusal" if message.refusal else finish,
+            finish_reason=finish,
         )
 
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from bothways.errors import InputError, ServiceError, TransientError, missing_extra
 from bothways.http import failure
-from bothways.judges.base import Judge, JudgeIdentity, Messages, Presentation, Reply
-from bothways.judges.chat import StructuredOutput, public_address
-from bothways.judges.failures import FILTERED, settle
-from bothways.judges.parse import read_verdict
+from bothways.judges.base import JudgeIdentity, Messages, Presentation, Reply
+from bothways.judges.chat import StructuredOutput, endpoint_of
+from bothways.judges.failures import settle
 from bothways.judges.prompt import REPLY_SCHEMA, Prompt
+from bothways.judges.replies import FILTERED, TextJudge, verdict_of
 from bothways.redact import redact
 
 try:
@@ -30,7 +30,7 @@ _NATIVE = ModelRequestParameters(
 )
 
 
-class PydanticAIJudge(Judge):
+class PydanticAIJudge(TextJudge):
     def __init__(self, model: str, settings: "Settings") -> None:
         super().__init__(model, settings)
         self._prompt = Prompt(settings)
@@ -44,7 +44,7 @@ class PydanticAIJudge(Judge):
         self.identity = JudgeIdentity(
             provider="pydantic-ai",
             model=model,
-            endpoint=self._model.base_url and public_address(self._model.base_url),
+            endpoint=self._model.base_url and endpoint_of(self._model.base_url),
             # Headers carry keys.
             settings={
                 name: value for name, value in settings.judge_params.items() if name != "extra_headers"
@@ -105,7 +105,7 @@ def _reply(response: ModelResponse, presentation: Presentation) -> Reply:
     if finish == "error":
         raise TransientError(f"{response.model_name} broke off its reply with an error.")
     return Reply(
-        verdict="INVALID" if finish == FILTERED else read_verdict(text, presentation, cut=finish == "length"),
+        verdict=verdict_of(text, finish, presentation),
         text=text,
         served_model=response.model_name,
         input_tokens=response.usage.input_tokens,

@@ -16,9 +16,9 @@ import orjson
 from pydantic_core import to_json
 
 from bothways.errors import BothwaysError, InputError, ServiceError, TransientError, nearest
-from bothways.judges.base import Judge, JudgeIdentity, Messages, Presentation, Reply
-from bothways.judges.parse import read_verdict
-from bothways.judges.state import digest_of
+from bothways.judges.base import JudgeIdentity, Messages, Presentation, Reply
+from bothways.judges.own_code import file_digest, new_scope, scope_of, source_digest
+from bothways.judges.replies import TextJudge, verdict_of
 from bothways.judges.threads import DaemonThreads
 from bothways.limits import MAX_REPLY_BYTES
 from bothways.redact import redact
@@ -31,10 +31,13 @@ _PASSING = re.compile("Timeout|Connect|RateLimit|Overloaded|Unavailable|Internal
 _PROMPT_SETTINGS = ("rubric", "rubric_file", "template", "judge_params")
 
 
-class PythonJudge(Judge):
+class PythonJudge(TextJudge):
     def __init__(self, model: str | Callable[..., Any], settings: "Settings") -> None:
         """`model` is FILE:FUNCTION, or the function itself."""
-        name, self._function = _load(model) if isinstance(model, str) else (_name_of(model), model)
+        if isinstance(model, str):
+            name, self._function, digest = _load(model)
+        else:
+            name, self._function, digest = _name_of(model), model, source_digest(model)
         super().__init__(name, settings)
         if unused := [setting for setting in _PROMPT_SETTINGS if getattr(settings, setting)]:
             raise InputError(
@@ -42,9 +45,11 @@ class PythonJudge(Judge):
             )
         self._takes_reference = _takes_reference(self._function, name)
         self._threads = DaemonThreads()
-        digest = digest_of(self._function, just_loaded=isinstance(model, str))
-        self.cacheable = digest is not None
-        self.identity = JudgeIdentity(provider="python", model=name, prompt=digest)
+        declared = {"judge_version": settings.judge_version} if settings.judge_version else {}
+        self.identity = JudgeIdentity(provider="python", model=name, settings=declared, prompt=digest)
+        if not declared:
+            self.cacheable = False
+            self.reuse_scope = new_scope() if isinstance(model, str) else scope_of(model)
 
     async def __aexit__(self, *error: object) -> None:
         self._threads.dismiss_idle()
@@ -67,7 +72,7 @@ class PythonJudge(Judge):
             raise self._failure(error) from None
         if len(text) > MAX_REPLY_BYTES:
             raise ServiceError(f"{self.identity.name} returned over {MAX_REPLY_BYTES:,} characters.")
-        return Reply(verdict=read_verdict(text, presentation), text=text)
+        return Reply(verdict=verdict_of(text, None, presentation), text=text)
 
     async def _call(self, presentation: Presentation) -> object:
         call = partial(self._function, presentation.task, **self._keywords(presentation))
@@ -119,7 +124,8 @@ def _takes_reference(function: Callable[..., Any], name: str) -> bool:
     return takes
 
 
-def _load(model: str) -> tuple[str, Callable[..., Any]]:
+def _load(model: str) -> tuple[str, Callable[..., Any], str]:
+    """The name, the function, and a hash of its file."""
     file, _, name = model.rpartition(":")
     if not file or not name:
         raise InputError(f"The judge 'python:{model}' is incomplete. Write it as python:FILE:FUNCTION.")
@@ -132,7 +138,7 @@ def _load(model: str) -> tuple[str, Callable[..., Any]]:
     except AttributeError:
         functions = [key for key, value in vars(module).items() if callable(value)]
         raise InputError(f"{file} has no function {name!r}. Nearest: {nearest(name, functions)}.") from None
-    return f"{path.name}:{name}", function
+    return f"{path.name}:{name}", function, file_digest(path)
 
 
 def _executed(path: Path) -> ModuleType:
