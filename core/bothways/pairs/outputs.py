@@ -32,6 +32,14 @@ class Output:
     # The rendered prompt. The judge sees it in place of `input` only if both outputs have the same.
     prompt: Any = None
     reference: Any = None
+    # What was retrieved for this output: text, or a list of passages. If it is None, the core looks for the
+    # `context` setting's key in the metadata and the input.
+    context: Any = None
+    # In a conversation, this variant's own earlier turns as chat messages, up to the last one of the user.
+    earlier: Any = None
+    # What making this output cost the variant, in US dollars and in seconds.
+    cost: float | None = None
+    latency: float | None = None
     # Where the core looks up the `pair_by` and `category_by` settings, by plain or dotted key.
     metadata: Mapping[str, Any] = field(default_factory=dict)
     # People's score of this output alone, named by the `label_score` setting. The higher one wins the label.

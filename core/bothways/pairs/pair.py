@@ -1,5 +1,6 @@
 """A pair as the judge will read it, and an output that made none."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ _WITHOUT_VERDICT = ("no_verdict", "failed_judge_call", "mismatched_games")
 
 @dataclass(slots=True, kw_only=True)
 class Pair:
-    # A digest of the four texts, so the same in every run.
+    # A digest of the texts, so the same in every run.
     key: str
     id: str
     case: str
@@ -20,6 +21,12 @@ class Pair:
     reference: str | None = None
     baseline: str
     candidate: str
+    # What was retrieved: for both outputs alike, or else for each.
+    context: str | None = None
+    baseline_context: str | None = None
+    candidate_context: str | None = None
+    # The user's own columns, as JSON values. The judge never sees them.
+    extra: Mapping[str, Any] | None = None
     # Before masking: outputs that differ in a name alone still go to the judge.
     identical: bool = False
     masked: int = 0

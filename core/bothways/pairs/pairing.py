@@ -160,7 +160,9 @@ def _pair_trials(
     if len(baselines) == len(candidates) == 1:
         yield from pair_row(baselines[0], candidates[0], maker)
         return
-    matches, spare_baselines, spare_candidates = _matched(_in_order(baselines), _in_order(candidates))
+    matches, spare_baselines, spare_candidates = _matched(
+        in_trial_order(baselines), in_trial_order(candidates)
+    )
     for baseline, candidate in matches:
         yield from pair_row(baseline, candidate, maker)
     for item in spare_candidates:
@@ -173,7 +175,7 @@ def _pair_trials(
             yield maker.skipped(item, "extra_trial")
 
 
-def _in_order(trials: list[Rendered]) -> list[Rendered]:
+def in_trial_order(trials: list[Rendered]) -> list[Rendered]:
     # The text settles equal trial numbers, so that row order cannot.
     return sorted(trials, key=lambda item: (item.output.trial, not item.usable, digest(item.text)))
 

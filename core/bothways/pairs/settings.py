@@ -15,6 +15,10 @@ class SourceSettings(RequestSettings):
     columns: dict[str, str] = Field({}, description='Your names for a file\'s columns: `input = "question"`.')
     pair_by: str | None = Field(None, description="Pair on this metadata or input key.")
     category_by: str = Field("category", description="The metadata key that holds a case's category.")
+    context: str | None = Field(
+        None,
+        description="The column, var, metadata key, observation or span that holds the retrieved context.",
+    )
     label_score: str | None = Field(None, description="The platform score that holds people's ratings.")
     since: TypedMoment | None = Field(None, description="Start of the time window for traces and logs (UTC).")
     until: TypedMoment | None = Field(None, description="End of that window (UTC).")

@@ -4,15 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bothways.errors import InputError
+from bothways.model import OVERALL
 from bothways.pairs.outputs import Rows, Variant
+from bothways.pairs.settings import SourceSettings
 from bothways.terms import Outcome, Verdict
 
 if TYPE_CHECKING:
     from bothways.report.model import Report
-    from bothways.settings import Settings
+
+# Each reviewer's own answer, by the reviewer's name or id. ABSTAIN means that the reviewer skipped the pair.
+Votes: TypeAlias = Mapping[str, Verdict]
 
 
 @dataclass(slots=True, kw_only=True)
@@ -26,37 +30,92 @@ class RowScore:
     flip: int | None = None
     # None for an output that made no pair.
     outcome: Outcome | None = None
-    # The outcome and the judge's reasons, as plain text.
+    # The baseline's name, the outcome and the judge's reasons, as plain text.
     comment: str = ""
+    # Each criterion's scores, from `PairJudge`. Empty in a push, where each criterion has a `Push` of its own.
+    criteria: Mapping[str, "RowScore"] = field(default_factory=dict)
+
+    def values(self, prefix: str) -> dict[str, float]:
+        """The scores that exist, by their full names."""
+        scores = {f"{prefix}_win": self.win, f"{prefix}_flip": self.flip}
+        return {name: float(value) for name, value in scores.items() if value is not None}
+
+    def by_prefix(self, prefix: str) -> dict[str, "RowScore"]:
+        """These scores and each criterion's, by the start of their names."""
+        return {prefix: self} | {f"{prefix}_{name}": row for name, row in self.criteria.items()}
 
 
 @dataclass(slots=True, kw_only=True)
 class Push:
-    """Everything to write for one run. `rows` covers every pulled output, scored or not."""
+    """Everything to write for one candidate and one criterion. `rows` covers every pulled output, scored or not."""
 
     report: "Report"
     # `Variant.ref` of each side; the baseline's is None if it is on another platform.
     candidate: Any
     baseline: Any
     rows: Sequence[RowScore]
-    # Starts each score's name: f"{prefix}_win".
+    # Starts each score's name: f"{prefix}_win". For a criterion it is f"{base_prefix}_{criterion}".
     prefix: str = "bothways"
+    criterion: str = OVERALL
     dry_run: bool = False
     # For any file that the push writes.
     out: Path = Path("out")
+    # The rest comes from the report, unless a ranking gives its own.
+    # The experiment's figures, named without the prefix.
+    figures: Mapping[str, float | None] = field(default_factory=dict)
+    decision: str = ""
+    baseline_name: str = ""
+    # The baseline's SOURCE. With its name, it tells one baseline from another.
+    baseline_source: str = ""
 
-    @property
-    def figures(self) -> dict[str, float | None]:
-        """The experiment's figures, named without the prefix."""
+    def __post_init__(self) -> None:
         report = self.report
         low, high = report.win_rate_interval or (None, None)
-        return {
+        self.figures = self.figures or {
             "win_rate": report.win_rate,
             "win_rate_low": low,
             "win_rate_high": high,
             "flip_rate": report.flip_rate,
             "slot_a_share": report.slot_a_share,
         }
+        self.decision = self.decision or report.gate.decision
+        if not self.baseline_name:
+            self.baseline_name, self.baseline_source = report.baseline.name, report.baseline.source
+
+    @property
+    def base_prefix(self) -> str:
+        """What the prefixes of one comparison's pushes start with."""
+        return self.prefix.removesuffix(f"_{self.criterion}") if self.criterion else self.prefix
+
+    @property
+    def experiment_values(self) -> dict[str, float | str]:
+        """The figures that exist and the decision, by their full names."""
+        values = {**self.figures, "decision": self.decision}
+        return {f"{self.prefix}_{name}": value for name, value in values.items() if value is not None}
+
+
+@dataclass(slots=True, kw_only=True)
+class PlannedRow:
+    """A row of the candidate before judging. False means that it is certain to get no score of that name."""
+
+    candidate: Any
+    win: bool
+    flip: bool
+
+
+@dataclass(slots=True, kw_only=True)
+class PlannedPush:
+    """What is known of a push before the first judge call. The fields mean what they do in `Push`."""
+
+    candidate: Any
+    baseline: Any
+    rows: Sequence[PlannedRow]
+    baseline_name: str
+    baseline_source: str
+    base_prefix: str = "bothways"
+    criteria: Sequence[str] = ()
+    # True if any number of rows may stay unjudged, as after an early stop.
+    partial: bool = False
 
 
 @dataclass(slots=True, kw_only=True)
@@ -98,7 +157,7 @@ class Adapter(ABC):
     Methods are synchronous. They raise `InputError` or `ServiceError`, with no key in the message.
     """
 
-    def __init__(self, settings: "Settings") -> None:
+    def __init__(self, settings: SourceSettings) -> None:
         self.settings = settings
 
     @abstractmethod
@@ -112,10 +171,17 @@ class Adapter(ABC):
         """Make the platform hold exactly these scores, and read them back."""
         raise InputError("This source takes no scores. Leave out --push; the reports hold every figure.")
 
+    def push_all(self, pushes: Sequence[Push]) -> list[Receipt]:
+        """All of a command's pushes to this platform. Override it where they must be written together."""
+        return [self.push(push) for push in pushes]
+
+    def check_push(self, planned: PlannedPush) -> None:  # noqa: B027
+        """Called before judging. Raise `InputError` if the push could not be made, so that no call is paid for."""
+
     def send_review(self, review: Review) -> Receipt:
-        """Put the items before the platform's reviewers. Sending an item twice adds nothing."""
+        """Put the items before the platform's reviewers, in order. Sending an item twice adds nothing."""
         raise InputError("This source has no review queue. Use `bothways review` with no platform option.")
 
-    def fetch_review(self, review: Review) -> Mapping[str, Verdict]:
-        """A, B or TIE by `ReviewItem.key`, for the items that people have answered."""
+    def fetch_review(self, review: Review) -> Mapping[str, Votes | Verdict]:
+        """The votes on each answered item, by `ReviewItem.key`. A bare A, B or TIE is one unnamed reviewer's."""
         raise InputError("This source has no review queue. Use `bothways review` with no platform option.")
