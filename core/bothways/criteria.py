@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, field_validator
 
+from bothways.errors import InputError
 from bothways.section import Section
 from bothways.terms import Release
 
@@ -18,11 +19,6 @@ class Criterion(Section):
     release: Release | None = Field(None, description="Its own release rule; null for the run's.")
     gated: bool = Field(True, description="False if it is shown and plays no part in the decision.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_text(cls, value: object) -> object:
-        return {"text": value} if isinstance(value, str) else value
-
 
 class CriteriaSettings(Section):
     criteria: dict[str, Criterion] = Field(
@@ -32,13 +28,9 @@ class CriteriaSettings(Section):
     @field_validator("criteria", mode="before")
     @classmethod
     def _by_plain_names(cls, given: Any) -> Any:
-        if isinstance(given, list | tuple):
-            given = dict.fromkeys(map(str, given), "")
-        if not isinstance(given, dict):
-            return given
-        named = {re.sub(r"[\s-]+", "_", str(name).strip().lower()): value for name, value in given.items()}
-        if len(named) < len(given):
-            raise ValueError("two criteria have the same name. Rename one")
+        named = criteria_as_tables(given)
+        if not isinstance(named, dict):
+            return named
         if len(named) > MAX_CRITERIA:
             raise ValueError(f"a run takes at most {MAX_CRITERIA} criteria. Join some, or make two runs")
         for name in named:
@@ -48,3 +40,20 @@ class CriteriaSettings(Section):
                     "letters, digits and underscores that starts with a letter"
                 )
         return named
+
+
+def criteria_as_tables(given: Any) -> Any:
+    """From any form that a user may give: one name, a list of names, or names with their texts or tables."""
+    if isinstance(given, str | list | tuple):
+        given = {name: {} for name in ([given] if isinstance(given, str) else map(str, given))}
+    if not isinstance(given, dict):
+        return given
+    tables = {
+        re.sub(r"[\s-]+", "_", str(name).strip().lower()): {"text": value}
+        if isinstance(value, str)
+        else value
+        for name, value in given.items()
+    }
+    if len(tables) < len(given):
+        raise InputError(f"Two of the criteria {', '.join(map(str, given))} have the same name. Rename one.")
+    return tables

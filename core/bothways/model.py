@@ -1,10 +1,12 @@
 """The few types that every step shares."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from bothways.terms import Label as Choice
 from bothways.terms import Order, Verdict
 
+# Where a setting came from: bothways.toml, a BOTHWAYS_* variable, or a flag or keyword.
+Origin: TypeAlias = Literal["file", "variable", "argument"]
 # The criterion of a run that names none.
 OVERALL = ""
 

@@ -9,7 +9,7 @@ from tests.core.helpers import PASSING, run
 from tests.support import command
 from tests.support.command import saved_report
 from tests.support.judge_server import judge_server
-from tests.support.pairs import write_rows
+from tests.support.pairs import rows, write_rows
 
 
 def test_flags_outrank_variables_which_outrank_the_file(monkeypatch):
@@ -107,3 +107,68 @@ def test_a_setting_that_had_no_effect_is_noted(flag, value, words):
     run(flag, value)
     (note,) = saved_report()["notes"]
     assert words in note
+
+
+def test_each_value_knows_where_it_came_from(monkeypatch):
+    Path("bothways.toml").write_text("seed = 1\nretries = 1\nconcurrency = 1")
+    monkeypatch.setenv("BOTHWAYS_RETRIES", "2")
+    settings = load_settings(seed=3)
+    origins = [settings.origin(name) for name in ("seed", "retries", "concurrency", "margin", "calibration")]
+    assert origins == ["argument", "variable", "file", None, None]
+
+
+@pytest.mark.parametrize(
+    "twice",
+    [
+        ["--release", "better", "--release", "none"],
+        ["--cache", "--no-cache"],
+        ["--margin=0.01", "--margin", "0.3"],
+        ["--set", "min_cases=100", "--set", "min_cases=1"],
+        ["--column", "input=a", "--column", "input=b"],
+    ],
+)
+def test_a_flag_given_twice_is_refused(twice):
+    result = run(*twice)
+    assert (result.exit_code, "Give it once" in result.output) == (2, True)
+
+
+def test_so_is_one_of_a_later_command():
+    run()
+    assert command.bothways("gate", "--margin", 0.1, "--margin", 0.2).exit_code == 2
+
+
+def test_the_settings_and_their_files_are_found_from_a_subfolder(monkeypatch):
+    for folder in (".git", "evals/nightly", "judges"):
+        Path(folder).mkdir(parents=True)
+    Path("judges/own.py").write_text("from tests.support.pairs import scripted")
+    Path("bothways.toml").write_text(
+        'judge = "python:judges/own.py:scripted"\nmin_cases = 61\nout = "reports"'
+    )
+    monkeypatch.chdir("evals/nightly")
+    assert command.bothways("run", write_rows(PASSING)).exit_code == 1
+    assert saved_report("../../reports")["gate"]["decision"] == "too_few"
+
+
+def test_the_calibration_is_found_from_a_subfolder(monkeypatch):
+    for folder in (".git", "evals"):
+        Path(folder).mkdir()
+    labelled = [row | {"label": "candidate"} for row in rows(candidate=60)]
+    assert command.bothways("calibrate", write_rows(labelled), "--judge", "recorded").exit_code == 0
+    monkeypatch.chdir("evals")
+    run()
+    assert saved_report()["calibration"] == "current"
+
+
+def test_settings_outside_the_repository_are_not_read(monkeypatch):
+    Path("bothways.toml").write_text('release = "none"')
+    Path("project/.git").mkdir(parents=True)
+    monkeypatch.chdir("project")
+    assert load_settings().release == "not-worse"
+
+
+def test_nor_are_those_in_a_folder_that_anyone_may_write_to(monkeypatch):
+    Path("public/mine").mkdir(parents=True)
+    Path("public/bothways.toml").write_text('release = "none"')
+    Path("public").chmod(0o1777)
+    monkeypatch.chdir("public/mine")
+    assert load_settings().release == "not-worse"

@@ -21,19 +21,21 @@ from tests.judge_quality.suites import (
     with_verdicts,
 )
 from tests.judge_quality.test_corrected import drawn, flipped, flips, review
-from tests.support.command import bothways, saved_report
+from tests.support.command import bothways, saved_report, unless_given
 from tests.support.judge_server import judge_server
 
 JUDGE = ("--judge", "recorded:mine")
 
 
 def calibrate(judge=knowing, made=None, *more):
-    return bothways("calibrate", saved(with_verdicts(made or rows(), judge), "gold.jsonl"), *JUDGE, *more)
+    return bothways(
+        "calibrate", saved(with_verdicts(made or rows(), judge), "gold.jsonl"), *unless_given(more, *JUDGE)
+    )
 
 
 def run(judge=knowing, *more, count=100):
     source = saved(with_verdicts(rows(count, labelled=False), judge))
-    return bothways("run", source, *JUDGE, *more)
+    return bothways("run", source, *unless_given(more, *JUDGE))
 
 
 @pytest.mark.parametrize(

@@ -2,12 +2,12 @@ from pathlib import Path
 
 from benchmarks import judge_quality as simulate
 from tests.judge_quality.suites import flipping, knowing, read, rows, saved, with_verdicts
-from tests.support.command import bothways, saved_report
+from tests.support.command import bothways, saved_report, unless_given
 from tests.support.judge_server import OpenAIWire, judge_server
 
 
 def run(*more, count=60):
-    bothways("run", saved(rows(count)), "--judge", "openai:any", *more)
+    bothways("run", saved(rows(count)), *unless_given(more, "--judge", "openai:any"))
     return saved_report()["run"]
 
 

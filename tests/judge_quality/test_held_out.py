@@ -1,7 +1,7 @@
 import pytest
 
 from bothways.measure.held_out import is_held_out
-from bothways.runs.later import stored_run
+from bothways.pipeline import stored_run
 from tests.judge_quality.suites import CALIBRATION, flipping, knowing, read, rows, saved, with_verdicts
 from tests.support.command import bothways, saved_report
 

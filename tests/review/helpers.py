@@ -4,7 +4,7 @@ import csv
 import json
 from pathlib import Path
 
-from bothways.runs.later import stored_run
+from bothways.pipeline import stored_run
 from tests.support.command import bothways
 
 VERDICTS = {

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 import bothways as library
 from bothways.pairs.pair import Pair
+from bothways.pipeline import stored_run
 from bothways.review.items import blind
-from bothways.runs.later import stored_run
 from bothways.swap.presentations import present
 from bothways.swap.sampling import shuffled_cases
 from tests.review.helpers import ANSWER, answered, exported, imported, labels, origins, pairs, review, run

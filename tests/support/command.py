@@ -16,6 +16,12 @@ def bothways(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False, env={"COLUMNS": "200"})
 
 
+def unless_given(arguments, *defaults):
+    """The arguments, with each default flag and value that they lack. A flag may be given only once."""
+    lacking = (both for both in zip(defaults[::2], defaults[1::2], strict=True) if both[0] not in arguments)
+    return [*(word for both in lacking for word in both), *arguments]
+
+
 def spawn(*arguments, **options):
     """Start the CLI as a process of its own."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True} | options

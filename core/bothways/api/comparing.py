@@ -11,12 +11,10 @@ from typing import Any, TypeAlias
 from bothways.blocking import run_blocking
 from bothways.errors import InputError
 from bothways.pairs.outputs import Rows, Variant
+from bothways.pipeline import JudgeChoice, Wait, started
 from bothways.report.model import Report
-from bothways.runs.comparison import Comparison, JudgeChoice, Wait
-from bothways.runs.push import push as push_scores
 from bothways.runs.sources import Source
-from bothways.runs.start import started
-from bothways.settings import Settings, folder_setting, load_settings
+from bothways.settings import Settings
 from bothways.store.records import Result
 from bothways.tables.pairs import rows_from_dicts
 
@@ -93,22 +91,11 @@ def _reports(
     arguments: dict[str, Any],
     wait: Wait,
 ) -> list[Report]:
-    out = folder_setting("out", arguments)
-    with started(arguments, out, sources) as (store, first):
-        settings = load_settings(**arguments, judge=judge if isinstance(judge, str) else None)
-        comparison = Comparison(
-            store=store,
-            settings=settings,
-            sources=[_source(source, settings) for source in sources],
-            judge=judge,
-            candidates=candidates,
-            push=push,
-            wait=wait,
-        )
-        views = list(comparison.views(first, out))
-        for view in views if push else ():
-            push_scores(view, settings)
-        return [view.report for view in views]
+    named = judge if isinstance(judge, str) else None
+    with started({**arguments, "judge": named}, sources, always_writes=False) as (pipeline, _, out):
+        pipeline.chosen_judge, pipeline.wait = judge, wait
+        pulled = [_source(source, pipeline.settings) for source in sources]
+        return [view.report for view in pipeline.compare(pulled, candidates, out=out, push=push)]
 
 
 def _source(source: PairsOrSource, settings: Settings) -> Source:

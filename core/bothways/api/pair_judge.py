@@ -15,9 +15,9 @@ from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import pair_row
 from bothways.pairs.prepare import PairMaker, rendered
+from bothways.pipeline import JudgeChoice
 from bothways.platforms.adapter import RowScore
 from bothways.resolve.outcomes import JudgedPair
-from bothways.runs.comparison import JudgeChoice
 from bothways.runs.push import row_score
 from bothways.settings import Settings, load_settings
 from bothways.store.database import open_store

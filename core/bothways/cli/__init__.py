@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from bothways.cli import calibrate, compare, drift, gate, init, merge, push, report, review, run, runs
+from bothways.cli.command import Command, StartsRun
 from bothways.cli.guard import guarded
-from bothways.cli.starting import StartsRun
 
 app = typer.Typer(
     help="Judge two variants of an LLM app in both orders, measure the judge's bias, and gate on the result.",
@@ -34,7 +34,7 @@ COMMANDS: list[Callable[..., None]] = [
     init.init,
 ]
 for command in COMMANDS:
-    app.command(cls=StartsRun if command in (run.run, merge.merge) else None)(guarded(command))
+    app.command(cls=StartsRun if command in (run.run, merge.merge) else Command)(guarded(command))
 
 
 def _show_version(wanted: bool) -> None:

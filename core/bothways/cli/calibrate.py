@@ -48,8 +48,8 @@ def calibrate(
 ) -> None:
     """Measure the judge on labelled pairs and write gate limits for it. Exits 1 if the judge is refused."""
     flags = dict(locals())
+    from bothways.pipeline import Pipeline
     from bothways.runs.calibrating import judged
-    from bothways.runs.comparison import Comparison
     from bothways.runs.drift import whole_run
     from bothways.settings import load_settings
     from bothways.store.database import open_store
@@ -66,8 +66,9 @@ def calibrate(
         (settings.out / _HELD_OUT).unlink(missing_ok=True)
     with open_store(settings.home) as store:
         earlier = whole_run(store, against) if against else None
-        comparison = Comparison(store=store, settings=settings, sources=sources or ())
-        view = whole_run(store, stored) if stored else judged(comparison, earlier)
+        view = (
+            whole_run(store, stored) if stored else judged(Pipeline(store, settings), sources or (), earlier)
+        )
         if earlier:
             _check_revision(earlier, view, settings.out / _HELD_OUT)
         else:
@@ -82,7 +83,7 @@ def _run_name(names: list[str]) -> str | None:
 def _calibrate(view: "RunView", settings: "Settings") -> None:
     from bothways.gate.length import bias_finding
     from bothways.runs.calibrating import calibration_from
-    from bothways.runs.rules import given_settings
+    from bothways.settings.rules import limits_set
 
     report = view.report
     say(f"Run {report.run}, judged by {report.judge.name} ({report.judge_fingerprint}).")
@@ -94,7 +95,7 @@ def _calibrate(view: "RunView", settings: "Settings") -> None:
     assert settings.calibration
     write_json(made, settings.calibration)
     say("\n".join(made.derivation))
-    if outranking := sorted(given_settings(settings).keys() & dict(made.limits)):
+    if outranking := sorted(limits_set(settings.set_by)):
         say(f"Your settings outrank these limits: {', '.join(outranking)}.")
     say(f"Wrote {settings.calibration}. Commit it beside your tests.")
 

@@ -11,7 +11,7 @@ def gate(
     assignments: options.Assignments = None,
 ) -> None:
     """Print a stored run's checks, and exit by the decision. Writes nothing."""
-    from bothways.runs.later import stored_run
+    from bothways.pipeline import stored_run
 
     with stored_run(run, options.arguments(assignments, policy=policy, release=release, margin=margin)) as (
         view,

@@ -29,7 +29,8 @@ def init(judge: Annotated[str | None, Option(help="The judge to write into it.")
     import json
 
     from bothways.atomic import replacing
-    from bothways.settings import FILE, Settings
+    from bothways.settings import Settings
+    from bothways.settings.places import FILE
 
     if FILE.exists():
         raise InputError(f"{FILE} exists already. Edit it, or move it away first.")

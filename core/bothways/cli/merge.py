@@ -4,8 +4,8 @@ from typing import Annotated
 from typer import Argument
 
 from bothways.cli import options
-from bothways.cli.show import exit_by_decision, show_receipt, show_report
-from bothways.cli.starting import new_run
+from bothways.cli.run import show
+from bothways.cli.show import exit_by_decision
 
 
 def merge(
@@ -18,18 +18,13 @@ def merge(
     assignments: options.Assignments = None,
 ) -> None:
     """Join the parts from `run --shard` into one run, report, and exit by the decision."""
-    from bothways.runs.assess import assess
-    from bothways.runs.comparison import publish
-    from bothways.runs.push import push as push_scores
+    from bothways.pipeline import started
     from bothways.runs.shards import merge_shards
-    from bothways.settings import load_settings
 
-    given = options.arguments(assignments, out=out, formats=formats)
-    with new_run(given) as (store, run):
-        settings = load_settings(**given)
-        merge_shards(shards, store, run)
-        view = publish(assess(store, run), settings.out, settings)
-        show_report(view)
+    with started(options.arguments(assignments, out=out, formats=formats)) as (pipeline, run, folder):
+        pipeline.announce = show
+        merge_shards(shards, pipeline.store, run)
+        view = pipeline.publish(run, folder)
         if push:
-            show_receipt(push_scores(view, settings))
+            pipeline.push([view])
     exit_by_decision([view.report])

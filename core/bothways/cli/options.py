@@ -10,6 +10,14 @@ def _each_has_a_value(items: list[str] | None) -> list[str] | None:
     for item in items or ():
         if "=" not in item:
             raise BadParameter(f"{item!r} has no '='. Write it as NAME=VALUE.")
+    return _each_named_once(items)
+
+
+def _each_named_once(items: list[str] | None) -> list[str] | None:
+    names = [item.partition("=")[0].strip() for item in items or ()]
+    for name in names:
+        if names.count(name) > 1:
+            raise BadParameter(f"{name!r} is given twice. Give it once.")
     return items
 
 
@@ -32,6 +40,28 @@ Formats = Annotated[
 ]
 Name = Annotated[str | None, Option(help="Push under score names of their own: bothways_NAME_win.")]
 Baseline = Annotated[str | None, Option(metavar="NAME", help="Which variant is the baseline.")]
+Judges = Annotated[
+    list[str] | None,
+    Option(
+        "--judge",
+        metavar="JUDGE",
+        help="openai:MODEL, anthropic:MODEL, python:FILE:FUNCTION, promptfoo:PROVIDER, pydantic-ai:MODEL or "
+        "recorded. Repeat it for a panel.",
+    ),
+]
+JudgeVersion = Annotated[
+    str | None,
+    Option(metavar="TEXT", help="Your version of a Python or script judge, so that its verdicts are reused."),
+]
+Criteria = Annotated[
+    list[str] | None,
+    Option(
+        "--criterion",
+        metavar="NAME[=TEXT]",
+        callback=_each_named_once,
+        help="A question that is judged apart. A name alone takes a ready one. Repeatable.",
+    ),
+]
 Rubric = Annotated[str | None, Option(help="What makes an output better.")]
 RubricFile = Annotated[Path | None, Option(help="A file that holds the rubric.")]
 Template = Annotated[Path | None, Option(help="A Jinja file that replaces the whole prompt.")]
@@ -56,8 +86,9 @@ Assignments = Annotated[
 
 
 def arguments(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
-    """The settings given on the command line. Flags that are no settings are left out."""
-    from bothways.settings import Settings, as_typed, overlaid
+    """The settings given on the command line. Flags that name no setting are left out."""
+    from bothways.settings import Settings
+    from bothways.settings.places import as_typed, overlaid
 
     given: dict[str, Any] = {}
     for path, text in _assigned(assignments).items():
@@ -67,6 +98,9 @@ def arguments(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
             value = {key: value}
         given = overlaid(given, {name.replace("-", "_"): value})
     flags["columns"] = _assigned(flags.get("columns"))
+    flags["criteria"] = {name: text or {} for name, text in _assigned(flags.get("criteria")).items()}
+    if isinstance(judges := flags.get("judge"), list) and len(judges) == 1:
+        flags["judge"] = judges[0]
     chosen = {name: value for name, value in flags.items() if value not in (None, [], {})}
     return overlaid(given, {name: value for name, value in chosen.items() if name in Settings.model_fields})
 

@@ -12,17 +12,17 @@ def report(
     assignments: options.Assignments = None,
 ) -> None:
     """Write a stored run's reports again, with no judge call, and exit by the decision."""
+    from bothways.pipeline import stored_run, write_view
     from bothways.report.files import clear_reports, refuse_to_replace
-    from bothways.runs.comparison import publish
-    from bothways.runs.later import stored_run
-    from bothways.settings import Settings, folder_setting
+    from bothways.settings import Settings
+    from bothways.settings.places import folder_despite_errors
 
     given = options.arguments(
         assignments, policy=policy, release=release, margin=margin, out=out, formats=formats
     )
-    clear_reports(folder_setting("out", given) or Settings().out, decisions_only=True)
+    clear_reports(folder_despite_errors("out", given, Settings) or Settings().out, decisions_only=True)
     with stored_run(run, given) as (view, settings):
         refuse_to_replace(settings.out)
         clear_reports(settings.out)
-        show_report(publish(view, settings.out, settings))
+        show_report(write_view(view, settings.out, settings))
     exit_by_decision([view.report])

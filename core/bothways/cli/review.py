@@ -37,8 +37,8 @@ def review(
     assignments: options.Assignments = None,
 ) -> None:
     """Have people label a stored run's inconsistent pairs, blind: on a local page, in a sheet or on the platform."""
+    from bothways.pipeline import stored_run
     from bothways.review import platforms, queue, sheets
-    from bothways.runs.later import stored_run
 
     if sum(map(bool, (export, filled, send, fetch, port))) > 1:
         raise InputError("--export, --import, --send, --fetch and --port do different jobs. Give one.")

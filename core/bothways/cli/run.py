@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -6,26 +7,23 @@ from typer import Argument, Option
 from bothways.cli import options
 from bothways.cli.guard import say
 from bothways.cli.show import exit_by_decision, show_receipt, show_report
-from bothways.cli.starting import new_run
 from bothways.errors import InputError
 
 if TYPE_CHECKING:
-    from bothways.runs.comparison import Comparison
+    from bothways.pipeline import Pipeline
+    from bothways.platforms.adapter import Receipt
+    from bothways.report.view import RunView
     from bothways.runs.estimate import Estimate
-    from bothways.store.records import Run
 
 _SOURCES = (
     "A file of pairs, promptfoo:FILE_OR_EVAL_ID, langfuse:EXPERIMENT or braintrust:PROJECT/EXPERIMENT. "
     "With several, the first is the baseline."
 )
-_JUDGES = (
-    "openai:MODEL, anthropic:MODEL, python:FILE:FUNCTION, promptfoo:PROVIDER, pydantic-ai:MODEL or recorded."
-)
 
 
 def run(
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help=_SOURCES)],
-    judge: Annotated[str | None, Option(help=_JUDGES)] = None,
+    judge: options.Judges = None,
     baseline: options.Baseline = None,
     candidate: Annotated[
         list[str] | None, Option(metavar="NAME", help="Which is the candidate. Repeatable.")
@@ -33,6 +31,7 @@ def run(
     policy: options.Policy = None,
     release: options.Release = None,
     margin: options.Margin = None,
+    judge_version: options.JudgeVersion = None,
     rubric: options.Rubric = None,
     rubric_file: options.RubricFile = None,
     template: options.Template = None,
@@ -81,63 +80,65 @@ def run(
 ) -> None:
     """Judge each pair in both orders, report, and exit by the decision."""
     flags = dict(locals())
-    from bothways.runs.comparison import Comparison
+    from bothways.pipeline import Pipeline, started
     from bothways.runs.shards import parse_shard
     from bothways.settings import load_settings
-    from bothways.store.database import Store, open_store
+    from bothways.store.database import open_store
 
-    given = options.arguments(**flags | {"candidate": None})
-
-    def comparison(store: Store) -> Comparison:
-        return Comparison(
-            store=store,
-            settings=load_settings(**given),
-            sources=sources,
-            candidates=candidate or (),
-            push=push,
-            shard=parse_shard(shard) if shard is not None else None,
-        )
-
+    arguments, candidates = options.arguments(**flags | {"candidate": None}), candidate or ()
     if dry_run:
-        with open_store(load_settings(**given).home) as store:
-            _rehearse(comparison(store))
+        settings = load_settings(**arguments).for_dry_run()
+        with open_store(settings.home) as store:
+            part = parse_shard(shard) if shard is not None else None
+            _rehearse(Pipeline(store, settings, shard=part, announce=show), sources, candidates, push=push)
+        return
+    with started(arguments, sources) as (pipeline, _, folder):
+        pipeline.announce = show
+        if shard is None:
+            exit_by_decision(
+                view.report for view in pipeline.compare(sources, candidates, out=folder, push=push)
+            )
+        else:
+            pipeline.shard = parse_shard(shard)
+            _judge_shard(pipeline, sources, candidates, push=push)
+
+
+def show(result: "RunView | Receipt") -> None:
+    from bothways.report.view import RunView
+
+    if isinstance(result, RunView):
+        show_report(result)
     else:
-        with new_run(given, sources) as (store, first):
-            (_judge_shard if shard else _judge)(comparison(store), first)
+        show_receipt(result)
 
 
-def _judge(comparison: "Comparison", first: "Run") -> None:
-    from bothways.runs.push import push
-
-    views = []
-    for view in comparison.views(first, comparison.settings.out):
-        show_report(view)
-        views.append(view)
-    for view in views if comparison.push else ():
-        show_receipt(push(view, comparison.settings))
-    exit_by_decision(view.report for view in views)
-
-
-def _judge_shard(comparison: "Comparison", first: "Run") -> None:
+def _judge_shard(pipeline: "Pipeline", sources: list[str], candidates: Sequence[str], *, push: bool) -> None:
     from bothways.runs.shards import export_shard
 
-    if comparison.push or len(comparison.candidates) > 1 or len(comparison.sources) > 2:
+    if push or len(candidates) > 1 or len(sources) > 2:
         raise InputError("A shard takes one candidate and pushes nothing. Use `bothways merge --push`.")
-    judge, (run,) = comparison.prepare(first)
-    calls = comparison.complete(judge, run).usage.calls
-    path = export_shard(comparison.store, run, comparison.settings.out)
+    (run,) = pipeline.prepare(sources, candidates)
+    calls = pipeline.complete(run).usage.calls
+    path = export_shard(pipeline.store, run, pipeline.settings.out)
     say(f"Wrote {path} after {calls:,} judge calls. A shard decides nothing: gate on `bothways merge`.")
 
 
-def _rehearse(comparison: "Comparison") -> None:
-    from bothways.runs.rehearsal import rehearse
+def _rehearse(pipeline: "Pipeline", sources: list[str], candidates: Sequence[str], *, push: bool) -> None:
+    """The scores of a push are known only where the store holds every verdict."""
+    from bothways.runs.assess import assess
+    from bothways.runs.estimate import estimate
 
-    for estimate, receipt in rehearse(comparison):
-        say(_described(estimate))
-        if receipt:
-            show_receipt(receipt)
-        elif comparison.push:
-            say(f"A push would then score {estimate.pairs + estimate.identical:,} candidate rows.")
+    try:
+        for run in pipeline.prepare(sources, candidates, push=push):
+            needed = estimate(pipeline.judge, pipeline.store, run, pipeline.settings, pipeline.shard)
+            say(_described(needed))
+            if push and not needed.calls and not pipeline.shard:
+                pipeline.complete(run)
+                pipeline.push([assess(pipeline.store, run)], dry_run=True)
+            elif push:
+                say(f"A push would then score {needed.pairs + needed.identical:,} candidate rows.")
+    finally:
+        pipeline.discard_runs()
     say("Dry run: nothing was judged, decided or written.")
 
 

@@ -1,5 +1,6 @@
 """Calibrates a run's judge, or checks its revision against an earlier run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from pydantic import Field
@@ -15,9 +16,9 @@ from bothways.gate.calibration import (
 from bothways.gate.revision import objections
 from bothways.measure.agreement import with_clear_winner
 from bothways.measure.held_out import HeldOut, is_held_out, measure_held_out
+from bothways.pipeline import Pipeline
 from bothways.report.view import RunView
-from bothways.runs.assess import UNTRACEABLE, assess
-from bothways.runs.comparison import Comparison, publish
+from bothways.runs.assess import UNTRACEABLE
 from bothways.runs.drift import Between, between, common_pairs
 from bothways.runs.labelling import Labelling, drawn_keys, labelling_of
 from bothways.runs.scope import finished
@@ -31,19 +32,17 @@ class Revision(HeldOut, Between):
     objections: list[str] = Field(description="Why the revision should not be kept; empty if it may.")
 
 
-def judged(comparison: Comparison, against: RunView | None) -> RunView:
+def judged(pipeline: Pipeline, sources: Sequence[str], against: RunView | None) -> RunView:
     """A new run. What would be refused whatever the verdicts is refused before any call, and leaves no run."""
-    store, settings = comparison.store, comparison.settings.model_copy(update=_IN_FULL)
-    comparison = replace(comparison, settings=settings)
-    runs = [store.runs.start()]
+    store, pipeline = (
+        pipeline.store,
+        replace(pipeline, settings=pipeline.settings.model_copy(update=_IN_FULL)),
+    )
     try:
-        judge, runs = comparison.prepare(runs[0])
-        run = runs[0]
+        run, *others = pipeline.prepare(sources, aside=True)
         assert run.plan
-        if len(runs) > 1:
+        if others:
             raise InputError("`calibrate` takes one candidate. Choose it with --candidate.")
-        run.plan = run.plan.model_copy(update={"aside": True})
-        store.runs.save(run)
         pairs = store.pairs.judged(run)
         if against is None:
             _require_traceable(run.plan)
@@ -55,11 +54,10 @@ def judged(comparison: Comparison, against: RunView | None) -> RunView:
                 f"Run {against.run.id} holds none of these pairs. Give the SOURCE that it judged."
             )
     except BaseException:
-        for run in runs:
-            store.runs.discard(run)
+        pipeline.discard_runs()
         raise
-    calls = comparison.complete(judge, run).usage.calls
-    return publish(assess(store, run, judge_calls=calls), None, settings)
+    pipeline.complete(run)
+    return pipeline.publish(run)
 
 
 def calibration_from(view: RunView) -> Calibration:

@@ -7,13 +7,13 @@ from bothways.judges.base import Judge, JudgeIdentity
 from bothways.judges.registry import load_judge
 from bothways.measure.drift import VerdictDrift, measure_drift
 from bothways.measure.paired import Match, matched
+from bothways.pipeline import Pipeline, write_view
 from bothways.report.view import RunView
 from bothways.runs.assess import assess
-from bothways.runs.comparison import Comparison, publish
-from bothways.runs.rules import later_plan
 from bothways.runs.scope import finished
 from bothways.runs.shards import copy_pairs
 from bothways.settings import Settings
+from bothways.settings.rules import later_plan
 from bothways.store.database import Store
 
 _AFRESH = {"cache": False, "batch": False, "early_stop": False, "swap_sample": None}
@@ -97,13 +97,13 @@ def judged_again(before: RunView, settings: Settings, named: str | None) -> RunV
     settings = settings.model_copy(update=_AFRESH)
     judge = _judge_for(plan.judge, settings, named)
     changed = {"judge": judge.identity, "cacheable": judge.cacheable, "repeats": 1, "aside": True}
-    planned = later_plan(plan.model_copy(update=changed))
+    planned = later_plan(plan.model_copy(update=changed), settings)
     run = store.runs.start()
     run.plan = planned
     store.runs.save(run)
     copy_pairs(store, before.run, store, run)
-    calls = Comparison(store=store, settings=settings, sources=()).complete(judge, run).usage.calls
-    return publish(assess(store, run, judge_calls=calls), None, settings)
+    calls = Pipeline(store, settings, judge).complete(run).usage.calls
+    return write_view(assess(store, run, judge_calls=calls), None, settings)
 
 
 def _judge_for(earlier: JudgeIdentity, settings: Settings, named: str | None) -> Judge:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from bothways.gate.checks import Controls
 from bothways.gate.rules import Rules
 from bothways.judges.base import JudgeIdentity
+from bothways.model import Origin
 
 
 class StoredVariant(BaseModel):
@@ -26,10 +27,8 @@ class Plan(BaseModel):
     candidate: StoredVariant
     judge: JudgeIdentity
     rules: Rules
-    # The rules that bothways.toml and the variables set, to tell later edits from a flag that overrode them.
-    configured: dict[str, Any] = {}
-    # The limits that the user set, and a calibration file named by argument. No calibration outranks them.
-    given: dict[str, Any] = {}
+    # The rules, and the calibration file, that each place set.
+    set_by: dict[Origin, dict[str, Any]] = {}
     # Made by `calibrate` or `drift`, and so not what `latest` means while there is another run.
     aside: bool = False
     # Without the cache, only verdicts past this number count.

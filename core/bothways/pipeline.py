@@ -1,0 +1,262 @@
+"""Pull, judge, assess, publish, push: the one path for the command line, Python and pytest."""
+
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path, PurePath
+from typing import Any, TypeAlias
+
+from bothways.blocking import run_blocking
+from bothways.errors import InputError
+from bothways.gate.calibration import Calibration
+from bothways.gate.rules import Rules
+from bothways.judges.base import Judge, JudgeIdentity
+from bothways.judges.registry import load_judge
+from bothways.platforms.adapter import Receipt
+from bothways.report.files import candidate_folder, clear_reports, refuse_to_replace, write_reports
+from bothways.report.view import RunView
+from bothways.runs.assess import assess, early_stop_test
+from bothways.runs.pull import Stored, pull
+from bothways.runs.push import push, refuse_unpushable
+from bothways.runs.scope import finished, scope_of
+from bothways.runs.sources import Matchup, Pulled, Source, matchups
+from bothways.settings import Settings, load_settings
+from bothways.settings.places import folder_despite_errors
+from bothways.settings.rules import calibrated, later_plan, limits_set, read_calibration, rules_set_by
+from bothways.store.database import Store, open_store
+from bothways.store.records import Plan, Result, Run
+from bothways.swap.sampling import shuffled_cases
+
+JudgeChoice: TypeAlias = str | Callable[..., Any] | Judge | None
+Wait: TypeAlias = Callable[[Coroutine[Any, Any, Any]], Any]
+
+_RECORDED = "recorded"
+
+
+@dataclass
+class Pipeline:
+    """The runs of one command. They share a judge and a budget."""
+
+    store: Store
+    settings: Settings
+    # Outranks the `judge` setting.
+    chosen_judge: JudgeChoice = None
+    # Runs a coroutine to its end.
+    wait: Wait = run_blocking
+    # (I, N) to judge only that part of the cases.
+    shard: tuple[int, int] | None = None
+    # Told of each report and receipt as soon as it exists.
+    announce: Callable[[RunView | Receipt], None] = lambda _: None
+    # Runs that were started before their pairs were pulled.
+    _reserved: list[Run] = field(default_factory=list, init=False)
+    _planned: list[Run] = field(default_factory=list, init=False)
+
+    def compare(
+        self,
+        sources: Sequence[Source],
+        candidates: Sequence[str] = (),
+        *,
+        out: Path | None,
+        push: bool = False,
+    ) -> list[RunView]:
+        """A report for each candidate. All input is checked before the first call."""
+        runs = self.prepare(sources, candidates, push=push)
+        views = []
+        for number, run in enumerate(runs, 1):
+            self.complete(run)
+            views.append(
+                self.publish(run, out and (out if len(runs) == 1 else candidate_folder(out, number)))
+            )
+        if push:
+            self.push(views)
+        return views
+
+    def prepare(
+        self,
+        sources: Sequence[Source],
+        candidates: Sequence[str] = (),
+        *,
+        aside: bool = False,
+        push: bool = False,
+    ) -> list[Run]:
+        """A run for each candidate, with its pairs and its plan in the store."""
+        self._refuse_conflicts()
+        found = matchups(sources, self.settings, candidates)
+        return [self.plan(matchup, candidates=len(found), aside=aside, push=push) for matchup in found]
+
+    def plan(
+        self, matchup: Matchup | Pulled, *, candidates: int = 1, aside: bool = False, push: bool = False
+    ) -> Run:
+        """Pull one match-up into a new run. A run that is set `aside` is not what `latest` means."""
+        run = self._reserved.pop() if self._reserved else self.store.runs.start()
+        self._planned.append(run)
+        stored = pull(matchup, self.store, run, self.settings, recorded=self.judge is None)
+        if push:
+            refuse_unpushable(stored.candidate)
+        settings, calibration = self.settings, self._calibration
+        identity = self.judge.identity if self.judge else self._recorded_identity(stored)
+        set_by = rules_set_by(settings)
+        run.plan = Plan(
+            baseline=stored.baseline,
+            candidate=stored.candidate,
+            judge=identity,
+            cacheable=self.judge is None or self.judge.cacheable,
+            rules=calibrated(settings.rules, limits_set(set_by), calibration, identity.fingerprint),
+            set_by=set_by,
+            calibration=calibration and calibration.model_dump(mode="json"),
+            aside=aside,
+            pairs_digest=stored.pairs_digest,
+            masked=stored.masked,
+            candidates=candidates,
+            repeats=settings.repeats,
+            seed=settings.seed,
+            prefix=settings.score_prefix,
+            notes=stored.notes,
+        )
+        self.store.runs.save(run)
+        return run
+
+    def complete(self, run: Run) -> Result:
+        """Judge what the run still lacks, and save that it is complete."""
+        assert run.plan
+        if self.judge is None:
+            result = self._replay(run, run.plan)
+        else:
+            from bothways.runs.judging import judge_run
+
+            result = self.wait(judge_run(self.judge, self.store, run, run.plan, self.settings, self.shard))
+        result.judged_under = self._first_rules(run.plan, result)
+        run.result = result
+        self.store.runs.save(run)
+        self.settings = self.settings.after_spending(result.usage.calls, result.usage.cost or 0)
+        return result
+
+    def publish(self, run: Run, out: Path | None = None) -> RunView:
+        """Assess a run that this command completed, and write its reports to `out`."""
+        _, result = finished(run)
+        # A merged run's calls were made by its shards.
+        calls = result.usage.calls if any(run is planned for planned in self._planned) else 0
+        view = write_view(assess(self.store, run, judge_calls=calls), out, self.settings)
+        self.announce(view)
+        return view
+
+    def push(self, views: Sequence[RunView], *, dry_run: bool = False) -> None:
+        for view in views:
+            self.announce(push(view, self.settings, dry_run=dry_run))
+
+    def reserve(self) -> Run:
+        """Start the next run now, so that `latest` cannot mean an older pass if anything fails before its pull."""
+        self._reserved.append(self.store.runs.start())
+        return self._reserved[-1]
+
+    def discard_runs(self) -> None:
+        """For a dry run, or a command that is refused before it judges."""
+        while self._planned:
+            self.store.runs.discard(self._planned.pop())
+
+    @cached_property
+    def judge(self) -> Judge | None:
+        """None for recorded verdicts."""
+        choice = self._choice
+        if isinstance(choice, str) and choice.partition(":")[0].strip().lower() == _RECORDED:
+            return None
+        return load_judge(choice, self.settings)
+
+    @property
+    def _choice(self) -> JudgeChoice:
+        return self.settings.judge if self.chosen_judge is None else self.chosen_judge
+
+    @cached_property
+    def _calibration(self) -> Calibration | None:
+        return read_calibration(self.settings)
+
+    def _recorded_identity(self, stored: Stored) -> JudgeIdentity:
+        named = str(self._choice).partition(":")[2].strip()
+        model = named or stored.recorded_by or PurePath(stored.candidate.source).stem
+        return JudgeIdentity(provider=_RECORDED, model=model)
+
+    def _first_rules(self, plan: Plan, result: Result) -> Rules | None:
+        """The rules under which these verdicts were first seen: a rerun from the store tests nothing afresh."""
+        if not self.settings.cache or (result.usage.calls and not result.usage.reused):
+            return None
+        for earlier in self.store.runs.reported(plan.judge.fingerprint, plan.pairs_digest):
+            if earlier.plan and earlier.result:
+                return earlier.result.judged_under or earlier.plan.rules
+        return None
+
+    def _refuse_conflicts(self) -> None:
+        settings = self.settings
+        ways = {"--early-stop": settings.early_stop, "--swap-sample": settings.swap_sample}
+        chosen = [name for name, on in ways.items() if on]
+        chosen += [name for name, on in (("--batch", settings.batch), ("--shard", self.shard)) if on][:1]
+        if len(chosen) > 1:
+            raise InputError(
+                f"{chosen[0]} chooses cases as verdicts arrive, so it cannot go with {chosen[1]}. Use one."
+            )
+        if settings.batch and not settings.cache:
+            raise InputError(
+                "--batch collects its verdicts through the store, so it cannot go with --no-cache."
+            )
+        # A damaged calibration is found before a source is read, which may take long.
+        _ = self._calibration
+        if self.judge is None and (settings.repeats > 1 or settings.swap_sample or settings.batch):
+            raise InputError("--repeats, --swap-sample and --batch need a judge to call, not `recorded`.")
+
+    def _replay(self, run: Run, plan: Plan) -> Result:
+        """Recorded verdicts cost nothing; an early stop on them shows what it would have saved."""
+        if not self.settings.early_stop:
+            return Result(shard=self.shard)
+        scope = scope_of(self.store, run, Result(), plan.seed)
+        cases, test = shuffled_cases(scope.every, plan.seed), early_stop_test(scope, plan.rules, plan)
+        return Result(
+            stopped_after=next((seen for seen, case in enumerate(cases[:-1], 1) if test.see(case)), None)
+        )
+
+
+@contextmanager
+def started(
+    arguments: Mapping[str, Any], sources: Iterable[object] = (), *, always_writes: bool = True
+) -> Iterator[tuple[Pipeline, Run, Path | None]]:
+    """A command's pipeline, its first run, and the folder for its reports.
+
+    From here on, nothing that an earlier run left can be taken for this one's result, even if a setting is wrong.
+    Without `always_writes`, there is a folder only where `out` is set.
+    """
+    try:
+        settings, refusal = load_settings(**arguments), None
+        out = settings.out if settings.origin("out") else None
+    except InputError as error:
+        home, out = (folder_despite_errors(name, arguments, Settings) for name in ("home", "out"))
+        settings, refusal = Settings(home=home) if home else Settings(), error
+    out = out or (settings.out if always_writes else None)
+    files = [Path(source) for source in sources if isinstance(source, str | Path)]
+    if out:
+        clear_reports(out, keep=files)
+    with open_store(settings.home) as store:
+        pipeline = Pipeline(store, settings)
+        run = pipeline.reserve()
+        if out:
+            refuse_to_replace(out, files)
+        if refusal:
+            raise refusal
+        yield pipeline, run, out
+
+
+@contextmanager
+def stored_run(name: str, arguments: Mapping[str, Any]) -> Iterator[tuple[RunView, Settings]]:
+    """Opens a run for a later report, gate, push or review. `later_plan` says how the settings apply."""
+    settings = load_settings(**arguments)
+    with open_store(settings.home) as store:
+        run = store.runs.find(name)
+        yield assess(store, run, later_plan(finished(run)[0], settings)), settings
+
+
+def write_view(view: RunView, out: Path | None, settings: Settings) -> RunView:
+    """Write the report files. The store keeps the run's first report."""
+    if view.run.report is None:
+        view.run.report = view.report.model_dump_json()
+        view.store.runs.save(view.run)
+    if out is not None:
+        write_reports(view, out, settings.formats)
+    return replace(view, folder=out)
