@@ -1,93 +1,152 @@
-"""The annotated copy: of one eval with all its columns, or of a before and an after eval as two columns."""
+"""The annotated copy of an eval: all its columns, and beside them any baselines from other evals."""
 
 import json
-from collections import defaultdict
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
+from itertools import count
 from pathlib import Path
-from typing import NamedTuple
 
 from bothways.atomic import replacing
-from bothways.platforms.adapter import Push, RowScore
-from bothways.terms import Side
+from bothways.platforms.adapter import Push
 from bothways_promptfoo.evals import Eval, digest
+from bothways_promptfoo.marks import Marks, Stored
 from bothways_promptfoo.results import Json, Results
-from bothways_promptfoo.scores import Header, annotate
+from bothways_promptfoo.scores import Scores, Totals
+from bothways_promptfoo.variants import Ref
 
 
-class Pulled(NamedTuple):
-    """A column of an eval, and the variant that it is, if any."""
+@dataclass(eq=False)
+class _Column:
+    """A column of the copy."""
 
     source: Eval
-    column: int
-    side: Side | None
+    index: int
+    role: str | None = None
+    scores: Scores | None = None
+    # For a column of another eval, the row of the copy that each paired test belongs in.
+    rows: dict[int, int] | None = None
+    totals: Totals = field(default_factory=Totals)
+
+
+def copy_id(source: Eval, prefix: str) -> str:
+    return f"{_original(source)}-{prefix}"
 
 
 class Copy:
-    def __init__(self, push: Push, variants: list[Pulled]) -> None:
-        """`variants` ends with the candidate."""
-        self._push, self._source = push, variants[-1].source
-        self._original = self._source.head.id or f"eval-{self._source.content}"
-        self.id = f"{self._original}-{push.prefix}"
-        sides = {each.column: each.side for each in variants if each.source is self._source}
-        self._merged = len(sides) < len(variants)
-        whole = [Pulled(self._source, column, sides.get(column)) for column in self._source.columns]
-        self._columns = variants if self._merged else whole
-        self._rows = {
-            (side, ref["test"]): (number, row)
-            for number, row in enumerate(sorted(push.rows, key=_position))
-            for side, ref in (("baseline", row.baseline), ("candidate", row.candidate))
-            if ref
-        }
+    def __init__(
+        self, pushes: Sequence[Push], evals: dict[str, Eval], prefix: str, earlier: Stored | None
+    ) -> None:
+        """The candidates of `pushes` are columns of one eval. `evals` holds each eval by its content."""
+        self._source, self._prefix = evals[pushes[0].candidate["content"]], prefix
+        by_column: defaultdict[int, list[Push]] = defaultdict(list)
+        for push in pushes:
+            by_column[push.candidate["column"]].append(push)
+        self._own = {index: _Column(self._source, index) for index in self._source.columns}
+        for index, each in by_column.items():
+            self._own[index].role, self._own[index].scores = "candidate", Scores(each, "candidate")
 
-    def write(self, path: Path) -> None:
-        headers: defaultdict[int, Header] = defaultdict(Header)
+        baselines = {_place(each[0]) for each in by_column.values()}
+        # A push for one candidate leaves the scores that other candidates already have.
+        self._earlier = earlier
+        self._kept = {
+            index: record
+            for index, record in (earlier.candidates(self._source.content) if earlier else {}).items()
+            if index in self._own and index not in by_column and index not in baselines
+        }
+        self._columns = list(self._with_baselines(by_column, evals))
+
+    def write(self, path: Path) -> Marks:
+        marks = Marks()
         with replacing(path) as file:
-            file.write(b'{"evalId":%s,"config":%s,' % (_encoded(self.id), _encoded(self._config())))
+            file.write(b'{"evalId":%s,' % _encoded(copy_id(self._source, self._prefix)))
             file.write(b'"results":{"version":3,"timestamp":%s,"results":[\n' % _encoded(self._created()))
             for number, cell in enumerate(self._cells()):
-                headers[cell["promptIdx"]].count(cell)
+                marks.add_cell(cell)
                 file.write(b",\n" * bool(number) + _encoded(cell))
-            columns = [self._column(each, headers[index]) for index, each in enumerate(self._columns)]
-            file.write(b'\n],"prompts":%s}}\n' % _encoded(columns))
+            headers, config = [self._header(column) for column in self._columns], self._config()
+            marks.add_head(headers, config["metadata"]["bothways_copy"])
+            file.write(b'\n],"prompts":%s},"config":%s}\n' % (_encoded(headers), _encoded(config)))
+        return marks
+
+    def _with_baselines(self, by_column: dict[int, list[Push]], evals: dict[str, Eval]) -> Iterator[_Column]:
+        """A baseline from another eval stands just before its first candidate."""
+        uses = Counter(_place(each[0]) for each in by_column.values())
+        shown = set()
+        for index, column in self._own.items():
+            pushes = by_column.get(index)
+            if pushes and (place := _place(pushes[0])) is not None and place not in shown:
+                shown.add(place)
+                if isinstance(place, int):
+                    baseline = self._own[place]
+                else:
+                    ref: Ref = pushes[0].baseline
+                    baseline = _Column(evals[ref["content"]], ref["column"], rows=_paired_rows(pushes[0]))
+                    yield baseline
+                baseline.role = baseline.role or "baseline"
+                # Against several candidates, a baseline has no single result to show.
+                if uses[place] == 1 and not self._kept and not baseline.scores:
+                    baseline.scores = Scores(pushes, "baseline")
+            yield column
 
     def _cells(self) -> Iterator[Json]:
-        places = defaultdict(list)
-        for index, (source, column, side) in enumerate(self._columns):
-            places[source, column].append((index, side))
-        for source in dict.fromkeys(each.source for each in self._columns):
-            for cell in Results(source.path, source.name).cells():
-                for index, side in places[source, cell["promptIdx"]]:
-                    yield self._scored(cell | {"promptIdx": index}, side)
+        fresh = [column for column in self._columns if not self._kept_record(column)]
+        spare_rows = count(self._source.last_test + 1)
+        for source in dict.fromkeys(column.source for column in fresh):
+            unpaired: defaultdict[int, int] = defaultdict(spare_rows.__next__)
+            places = defaultdict(list)
+            for column in fresh:
+                if column.source is source:
+                    places[column.index].append((self._columns.index(column), column))
+            for cell in source.raw_cells():
+                for position, column in places[cell["promptIdx"]]:
+                    yield _placed(cell | {"promptIdx": position}, column, unpaired)
+        if self._earlier and self._kept:
+            moved = {each["at"]: self._columns.index(self._own[index]) for index, each in self._kept.items()}
+            for cell in Results(self._earlier.path, str(self._earlier.path)).cells():
+                if cell["promptIdx"] in moved:
+                    yield cell | {"promptIdx": moved[cell["promptIdx"]]}
 
-    def _scored(self, cell: Json, side: Side | None) -> Json:
-        if side:
-            number, row = self._rows[side, cell["testIdx"]]
-            annotate(cell, side, row, self._push.prefix)
-            if self._merged:
-                cell["testIdx"] = number
-                # Its groups of repeats are numbered within each eval.
-                cell.pop("repeatGroupId", None)
-        return cell
+    def _kept_record(self, column: _Column) -> Json | None:
+        return self._kept.get(column.index) if column.rows is None else None
 
-    def _column(self, pulled: Pulled, header: Header) -> Json:
-        column = pulled.source.columns[pulled.column]
+    def _header(self, column: _Column) -> Json:
+        if self._earlier and (record := self._kept_record(column)):
+            return self._earlier.headers[record["at"]]
+        original = column.source.columns[column.index]
+        # Promptfoo's own totals stay as they are. JSONL and CSV have none.
+        metrics = dict(original.metrics or column.totals.metrics())
+        if column.scores:
+            column.scores.add_to_header(metrics)
         return {
-            "raw": column.template or column.label,
-            "label": f"{pulled.side}: {column.label}" if pulled.side else column.label,
-            "provider": column.provider,
-            "metrics": header.metrics(column.metrics, pulled.side, self._push),
+            "raw": original.template or original.label,
+            "label": f"{column.role}: {original.label}" if column.role else original.label,
+            "provider": original.provider,
+            "metrics": metrics,
         }
 
     def _config(self) -> Json:
         """Not the original's providers and variables, in which older releases saved keys."""
-        head = self._source.head
-        decision = f"{self._push.prefix}: {self._push.report.gate.decision}"
-        comments = [(key, row.comment) for key, (_, row) in self._rows.items()]
+        source, candidates = self._source, {}
+        for position, column in enumerate(self._columns):
+            if column.role == "candidate" and column.scores:
+                record = {"decision": column.scores.decision, "texts": digest(column.scores.comments())}
+            else:
+                record = self._kept_record(column) or {}
+            if record:
+                candidates[str(column.index)] = record | {"at": position}
+        decision = f"{self._prefix}: {', '.join(each['decision'] for each in candidates.values())}"
+        about = {
+            "of": _original(source),
+            "content": source.content,
+            "candidates": candidates,
+            "pending": max(map(source.pending, source.columns)),
+        }
         return {
-            "description": f"{decision} · {head.description}" if head.description else decision,
-            "tags": head.tags or {},
-            "metadata": {"bothways_copy": {"of": self._original, "texts": digest([decision, comments])}},
+            "description": f"{decision} · {source.head.description}" if source.head.description else decision,
+            "tags": source.head.tags or {},
+            "metadata": {"bothways_copy": about},
         }
 
     def _created(self) -> str | None:
@@ -96,9 +155,34 @@ class Copy:
         return (created - timedelta(milliseconds=1)).isoformat(timespec="milliseconds") if created else None
 
 
-def _position(row: RowScore) -> tuple[bool, int]:
-    """The after eval's order, then the tests that it no longer has."""
-    return row.candidate is None, (row.candidate or row.baseline)["test"]
+def _original(source: Eval) -> str:
+    return source.head.id or f"eval-{source.content}"
+
+
+def _place(push: Push) -> int | str | None:
+    """The baseline's column in the candidate's eval, or a name for a column of another eval."""
+    if not push.baseline:
+        return None
+    is_same_eval = push.baseline | {"column": None} == push.candidate | {"column": None}
+    return int(push.baseline["column"]) if is_same_eval else digest(push.baseline)
+
+
+def _paired_rows(push: Push) -> dict[int, int]:
+    return {
+        row.baseline["test"]: row.candidate["test"] for row in push.rows if row.baseline and row.candidate
+    }
+
+
+def _placed(cell: Json, column: _Column, unpaired: defaultdict[int, int]) -> Json:
+    column.totals.count(cell)
+    if column.scores:
+        column.scores.add_to_cell(cell)
+    if column.rows is not None:
+        test = cell["testIdx"]
+        cell["testIdx"] = column.rows[test] if test in column.rows else unpaired[test]
+        # Groups of repeats are numbered within each eval.
+        cell.pop("repeatGroupId", None)
+    return cell
 
 
 def _encoded(value: object) -> bytes:

@@ -37,6 +37,25 @@ class Cell(BaseModel):
     output: Any = at("response", "output")
     # The cell's own `error` also holds failed assertions, whose output is sound.
     provider_error: Any = at("response", "error")
+    error: Any = None
+    failure_reason: int | None = at("failureReason")
+    unexpanded: Any = at("testCase", "options", "disableVarExpansion")
+    only_providers: Any = at("testCase", "providers")
+    only_prompts: Any = at("testCase", "prompts")
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.provider_error) or self.output is None
+
+    @property
+    def errored(self) -> bool:
+        """Also true where only a grader failed. These are the results that `--retry-errors` runs again."""
+        return self.failed or self.failure_reason == 2
+
+    @property
+    def never_ran(self) -> bool:
+        """An eval that runs out of time writes an error for each call that it did not get to."""
+        return self.output is None and str(self.error).startswith("Evaluation exceeded max duration")
 
 
 class Column(BaseModel):
@@ -60,8 +79,14 @@ class Head(BaseModel):
     description: Any = at("config", "description")
     tags: Any = at("config", "tags")
     folder: str | None = at("config", "basePath")
+    default_test: Any = at("config", "defaultTest")
+    # Releases that do not save their options do not save a duration either.
+    repeat: int | None = at("runtimeOptions", "repeat")
+    # Saved only when the eval reaches its end.
+    duration: float | None = at("results", "stats", "durationMs")
     # Set in the copies that a push writes.
     copy_of: str | None = at("config", "metadata", "bothways_copy", "of")
+    pending_in_original: int | None = at("config", "metadata", "bothways_copy", "pending")
 
 
 def parsed(model: type[M], value: Any, place: str) -> M:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from bothways.pairs.outputs import Output
@@ -38,6 +38,14 @@ def outputs(source: Eval, column: int, *, alone: bool) -> Iterator[Output]:
         )
 
 
+def was_asked(source: Eval, column: int) -> Callable[[Output], bool]:
+    """Whether a test for which the column has no cell was put to it, as far as the results say."""
+    if source.planned_rows and not source.pending(column):
+        return lambda _: False
+    for_others = {digest(_task(source, next(source.row(test)))) for test in source.restricted}
+    return lambda output: digest(output.input) not in for_others
+
+
 def _task(source: Eval, cell: Cell) -> dict[str, Any]:
     variables = cell.vars or {}
     if not any(map(is_file, variables.values())):
@@ -57,7 +65,7 @@ def _test(cell: Cell) -> str:
 
 
 def _problem(source: Eval, cell: Cell, task: dict[str, Any], alone: bool) -> str | None:
-    if cell.provider_error or cell.output is None:
+    if cell.failed:
         return "error"
     if len(source.columns) > 1 and _bypasses_column(source, cell):
         return "not_from_variant"

@@ -77,7 +77,7 @@ class Promptfoo:
         if chosen := self._options.executable:
             if found := shutil.which(Path(chosen).expanduser()):
                 return found
-            raise InputError(f"{chosen!r} is no program. Correct {_SETTING}: one path, with no arguments.")
+            raise InputError(f"{chosen!r} is not a program. Correct {_SETTING}: one path, with no arguments.")
         if found := shutil.which("promptfoo", path="node_modules/.bin") or shutil.which("promptfoo"):
             return found
         raise NotInstalledError(f"Promptfoo is not installed. {_INSTALL}")

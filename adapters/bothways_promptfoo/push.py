@@ -1,43 +1,34 @@
 """Imports the annotated copy, and reads it back."""
 
 import shlex
+from collections import defaultdict
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from bothways.errors import InputError
 from bothways.platforms.adapter import Push, Receipt
-from bothways.terms import Side
-from bothways_promptfoo.annotated import Copy, Pulled
-from bothways_promptfoo.evals import Eval, digest
+from bothways_promptfoo.annotated import Copy, copy_id
+from bothways_promptfoo.evals import Eval
+from bothways_promptfoo.marks import Stored
 from bothways_promptfoo.process import NotInstalledError, Promptfoo, scratch
-from bothways_promptfoo.results import Json, Results
 from bothways_promptfoo.variants import Ref
 
 _VIEW = "Run `promptfoo view` and choose it from the list of evals."
 
 
-def push_copy(promptfoo: Promptfoo, push: Push) -> Receipt:
-    path = push.out / f"promptfoo_{push.prefix}.json"
+def push_copies(promptfoo: Promptfoo, pushes: Sequence[Push]) -> list[Receipt]:
+    """One copy for each eval that holds a candidate."""
+    by_eval = defaultdict(list)
+    for push in pushes:
+        by_eval[push.candidate["content"], push.candidate["eval_id"]].append(push)
+    refs = {ref["content"]: ref for push in pushes for ref in (push.baseline, push.candidate) if ref}
     with scratch() as folder:
-        copy = Copy(push, _variants(promptfoo, push, folder))
-        if push.dry_run:
-            scored = sum(row.win is not None or row.flip is not None for row in push.rows)
-            return Receipt(
-                lines=[f"Would write {path}, with {scored} scored rows, and import it as {copy.id}."]
-            )
-        copy.write(path)
-        try:
-            return _imported(promptfoo, path, copy.id, folder)
-        except NotInstalledError:
-            command = shlex.join(["promptfoo", "import", "--force", str(path)])
-            return Receipt(lines=[f"Promptfoo is not installed here. Wrote {path}; import it with:", command])
-
-
-def _variants(promptfoo: Promptfoo, push: Push, folder: Path) -> list[Pulled]:
-    refs: dict[Side, Ref] = {"baseline": push.baseline, "candidate": push.candidate}
-    distinct = {ref["content"]: ref for ref in refs.values() if ref}
-    evals = {content: _found_again(promptfoo, ref, folder) for content, ref in distinct.items()}
-    return [Pulled(evals[ref["content"]], ref["column"], side) for side, ref in refs.items() if ref]
+        evals = {content: _found_again(promptfoo, ref, folder) for content, ref in refs.items()}
+        return [
+            _push_copy(promptfoo, each, evals, folder, ending=f"_{number}" if number > 1 else "")
+            for number, each in enumerate(by_eval.values(), 1)
+        ]
 
 
 def _found_again(promptfoo: Promptfoo, ref: Ref, folder: Path) -> Eval:
@@ -61,34 +52,44 @@ def _found_again(promptfoo: Promptfoo, ref: Ref, folder: Path) -> Eval:
     )
 
 
-def _imported(promptfoo: Promptfoo, path: Path, copy_id: str, folder: Path) -> Receipt:
-    wanted = _marks(path)
+def _push_copy(
+    promptfoo: Promptfoo, pushes: list[Push], evals: dict[str, Eval], folder: Path, ending: str
+) -> Receipt:
+    first = pushes[0]
+    prefix = first.prefix
+    path = first.out / f"promptfoo_{prefix}{ending}.json"
+    name = copy_id(evals[first.candidate["content"]], prefix)
+    if first.dry_run:
+        rows = (row for push in pushes if push.prefix == prefix for row in push.rows)
+        scored = sum(row.win is not None or row.flip is not None for row in rows)
+        return Receipt(lines=[f"Would write {path}, with {scored} scored rows, and import it as {name}."])
+    try:
+        earlier = _exported(promptfoo, name, folder)
+    except NotInstalledError:
+        Copy(pushes, evals, prefix, _written(path, name)).write(path)
+        command = shlex.join(["promptfoo", "import", "--force", str(path)])
+        return Receipt(lines=[f"Promptfoo is not installed here. Wrote {path}; import it with:", command])
+    except InputError:
+        # Promptfoo has no such copy yet.
+        earlier = None
+    wanted = Copy(pushes, evals, prefix, earlier).write(path)
     # An import would also delete the ratings that people have given in the copy.
-    with suppress(InputError):
-        if _stored_marks(promptfoo, copy_id, folder) == wanted:
-            return Receipt(confirmed=len(wanted) - 1, lines=[f"{copy_id} is up to date. {_VIEW}"])
+    if earlier and not wanted.missing_from(earlier.marks):
+        return Receipt(confirmed=len(wanted.cells), lines=[f"{name} is up to date. {_VIEW}"])
     promptfoo.replace(path)
-    missing = len(wanted - _stored_marks(promptfoo, copy_id, folder))
-    if missing:
-        return Receipt(pending=missing, lines=[f"{copy_id} differs from {path}."])
-    return Receipt(confirmed=len(wanted) - 1, lines=[f"Imported {copy_id}. {_VIEW}"])
+    if missing := wanted.missing_from(_exported(promptfoo, name, folder).marks):
+        return Receipt(pending=missing, lines=[f"{name} differs from {path}."])
+    return Receipt(confirmed=len(wanted.cells), lines=[f"Imported {name}. {_VIEW}"])
 
 
-def _stored_marks(promptfoo: Promptfoo, copy_id: str, folder: Path) -> set[str]:
+def _exported(promptfoo: Promptfoo, name: str, folder: Path) -> Stored:
     path = folder / "stored.json"
-    promptfoo.export(copy_id, path)
-    return _marks(path)
+    promptfoo.export(name, path)
+    return Stored(path)
 
 
-def _marks(path: Path) -> set[str]:
-    """A digest of each cell's scores, and one of the column figures and the decision."""
-    results = Results(path, str(path))
-    cells = {digest([cell["testIdx"], cell["promptIdx"], _scores(cell)]) for cell in results.cells()}
-    columns = [_scores(column.get("metrics") or {}) for column in results.at("results.prompts") or ()]
-    return cells | {digest([columns, results.at("config.metadata.bothways_copy")])}
-
-
-def _scores(holder: Json) -> dict[str, float]:
-    # JavaScript writes 1.0 as 1.
-    scores = holder.get("namedScores") or {}
-    return {name: float(score) for name, score in scores.items() if name.startswith("bothways")}
+def _written(path: Path, name: str) -> Stored | None:
+    with suppress(InputError):
+        if (stored := Stored(path)).id == name:
+            return stored
+    return None

@@ -1,6 +1,5 @@
 """Reads each of Promptfoo's output formats as results version 3: a stream of cells, and a head."""
 
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
@@ -9,14 +8,17 @@ import yaml
 
 from bothways.errors import InputError
 from bothways_promptfoo.documents import WRITE_JSON, Document, JsonDocument, YamlDocument, too_deep
-from bothways_promptfoo.version2 import row_cells
+from bothways_promptfoo.suite import Suite
+from bothways_promptfoo.version2 import table_cells
 from bothways_promptfoo.wide_csv import csv_cells
 
 Json: TypeAlias = dict[str, Any]
 
-_CELLS, _ROWS = "results.results", "results.table.body"
-_STEPPED_INTO = ("results", "results.table", "config")
-_SKIPPED = ("config.tests", "traces", "blobAssets")
+# What `promptfoo.evaluate()` returns is the inner `results` of a file, with nothing around it.
+_CELLS, _TESTS = ("results.results", "results"), "config.tests"
+_TABLE_ROWS = ("results.table.body", "table.body")
+_STEPPED_INTO = ("results", "results.table", "table", "config")
+_STREAMED = (*_CELLS, *_TABLE_ROWS, _TESTS, "traces", "blobAssets")
 _SCRIPTS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
 
@@ -26,10 +28,11 @@ class IsConfigError(InputError):
 
 
 class Results:
-    """`head` is what stands around the cells. It is complete once they have been read."""
+    """`head` is what stands around the cells. It and `suite` are complete once the cells have been read."""
 
     def __init__(self, path: Path, name: str) -> None:
         self.head: Json = {}
+        self.suite = Suite()
         self._path, self._name = path, name
 
     def cells(self) -> Iterator[Any]:
@@ -63,15 +66,22 @@ class Results:
             return csv_cells(file, self._name)
         if suffix in _SCRIPTS:
             raise IsConfigError(self._name)
-        raise InputError(f"{self._name} is no .json, .jsonl, .yaml or .csv file. {WRITE_JSON}")
+        raise InputError(f"{self._name} must be a .json, .jsonl, .yaml or .csv file. {WRITE_JSON}")
 
     def _document_cells(self, document: Document) -> Iterator[Any]:
         keys = document.object_keys()
-        for path, number, item in self._walk(document, keys or iter(()), self.head, ""):
-            if path == _ROWS:
-                yield from row_cells(item, number, self._name)
-            elif self.at("results.version") != 2:
+        table_rows = []
+        for path, item in self._walk(document, keys or iter(()), self.head, ""):
+            if path == _TESTS:
+                self.suite.add(item)
+            elif path in _TABLE_ROWS:
+                table_rows.append(item)
+            elif path in _CELLS and self._is_numbered(item):
                 yield item
+        if "version" in self.head:
+            self.head = {"results": self.head, "config": {}}
+        for scenario in scenarios if isinstance(scenarios := self.at("config.scenarios"), list) else ():
+            self.suite.add_scenario(scenario)
         if "results" not in self.head and self.head.keys() & {"providers", "targets"}:
             raise IsConfigError(self._name)
         if not document.at_end() or self.at("results.version") not in (2, 3):
@@ -79,19 +89,24 @@ class Results:
         # YAML that ends early is still valid, but Promptfoo writes the config after the results.
         if isinstance(document, YamlDocument) and "config" not in self.head:
             raise InputError(f"{self._name} is cut short. {WRITE_JSON}")
+        if self.at("results.version") == 2:
+            yield from table_cells(table_rows, self.at("results.table.head.vars"), self._name)
+
+    def _is_numbered(self, cell: Any) -> bool:
+        """Whether this is a cell of version 3. Where the keys were sorted, the version comes after the cells."""
+        version = self.at("results.version") or self.head.get("version")
+        return version != 2 if version else isinstance(cell, dict) and "testIdx" in cell
 
     def _walk(
         self, document: Document, keys: Iterator[str], into: Json, prefix: str
-    ) -> Iterator[tuple[str, int, Any]]:
+    ) -> Iterator[tuple[str, Any]]:
         for key in keys:
             path = prefix + key
             if path in _STEPPED_INTO and (inner := document.object_keys()):
                 into[key] = {}
                 yield from self._walk(document, inner, into[key], f"{path}.")
-            elif path in (_CELLS, _ROWS) and (items := document.list_items()):
-                yield from ((path, number, item) for number, item in enumerate(items))
-            elif path in _SKIPPED and (items := document.list_items()):
-                deque(items, maxlen=0)
+            elif path in _STREAMED and (items := document.list_items()):
+                yield from ((path, item) for item in items)
             else:
                 into[key] = document.read()
 

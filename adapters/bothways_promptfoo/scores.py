@@ -1,25 +1,60 @@
 """Where the viewer looks for scores. An import recomputes nothing, so headers need their own totals."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 
 from bothways.platforms.adapter import Push, RowScore
 from bothways.terms import Side
 from bothways_promptfoo.results import Json
 
 
-def annotate(cell: Json, side: Side, row: RowScore, prefix: str) -> None:
-    win = 1 - row.win if side == "baseline" and row.win is not None else row.win
-    _add(cell, "namedScores", {f"{prefix}_win": win, f"{prefix}_flip": row.flip})
-    _add(cell, "metadata", {f"{prefix}_outcome": row.outcome or "not_judged"})
-    if row.comment:
-        # As one more assertion, the reasons would count in the cell's PASS and FAIL badge.
-        grading = cell.get("gradingResult") or {"pass": cell.get("success"), "score": cell.get("score")}
-        comment = "\n\n".join(filter(None, [grading.get("comment"), row.comment]))
-        cell["gradingResult"] = grading | {"comment": comment}
+class Scores:
+    """The scores of one column: one side of a comparison, with a push for each criterion."""
+
+    def __init__(self, pushes: Sequence[Push], side: Side) -> None:
+        self._pushes, self._side = pushes, side
+        self._rows = [
+            {ref["test"]: row for row in push.rows if (ref := getattr(row, side))} for push in pushes
+        ]
+        self.decision: str = pushes[0].report.gate.decision
+
+    def comments(self) -> list[tuple[int, str]]:
+        return [(test, self._comment(test)) for test in sorted(self._rows[0])]
+
+    def add_to_cell(self, cell: Json) -> None:
+        for push, rows in zip(self._pushes, self._rows, strict=True):
+            row = rows.get(cell["testIdx"]) or RowScore(candidate=None)
+            _add(cell, "namedScores", self._named(push, row))
+            _add(cell, "metadata", {f"{push.prefix}_outcome": row.outcome or "not_judged"})
+        if ours := self._comment(cell["testIdx"]):
+            # As one more assertion, the reasons would count in the cell's PASS and FAIL badge.
+            grading = cell.get("gradingResult") or {"pass": cell.get("success"), "score": cell.get("score")}
+            comment = "\n\n".join(filter(None, [grading.get("comment"), ours]))
+            cell["gradingResult"] = grading | {"comment": comment}
+
+    def add_to_header(self, metrics: Json) -> None:
+        names = ("slot_a_share", *(("win_rate_low", "win_rate_high") if self._side == "candidate" else ()))
+        for push in self._pushes:
+            # From the rows, since an unanswered test may have no cell.
+            values = defaultdict(list)
+            for row in push.rows:
+                for name, value in self._named(push, row).items():
+                    if value is not None:
+                        values[name].append(value)
+            _add_totals(metrics, values)
+            # A number without a count is shown as it is.
+            _add(metrics, "namedScores", {f"{push.prefix}_{name}": push.figures.get(name) for name in names})
+
+    def _named(self, push: Push, row: RowScore) -> dict[str, float | None]:
+        win = 1 - row.win if self._side == "baseline" and row.win is not None else row.win
+        return {f"{push.prefix}_win": win, f"{push.prefix}_flip": row.flip}
+
+    def _comment(self, test: int) -> str:
+        return "\n\n".join(rows[test].comment for rows in self._rows if test in rows and rows[test].comment)
 
 
-class Header:
-    """The totals of one column."""
+class Totals:
+    """Promptfoo's own totals of a column, for a file that has only cells."""
 
     def __init__(self) -> None:
         self._counts: Counter[str] = Counter(testPassCount=0, testFailCount=0, testErrorCount=0)
@@ -27,27 +62,24 @@ class Header:
 
     def count(self, cell: Json) -> None:
         failure = "testErrorCount" if cell.get("failureReason") == 2 else "testFailCount"
-        self._counts.update(
-            {"testPassCount" if cell.get("success") else failure: 1, "score": cell.get("score") or 0}
-        )
+        self._counts["testPassCount" if cell.get("success") else failure] += 1
+        self._counts["score"] += cell.get("score") or 0
         for name, score in (cell.get("namedScores") or {}).items():
             self._scores[name].append(score or 0)
 
-    def metrics(self, saved: Json | None, side: Side | None, push: Push) -> Json:
-        """Promptfoo's own totals stay as they are. JSONL and CSV have none."""
-        metrics = dict(saved or self._counts)
-        ours = (f"{push.prefix}_win", f"{push.prefix}_flip")
-        summed = {name: values for name, values in self._scores.items() if name in ours or not saved}
-        # A sum with a count is shown as a percentage, and a number without one as it is.
-        _add(metrics, "namedScores", {name: sum(values) for name, values in summed.items()})
-        for key in ("namedScoresCount", "namedScoreWeights"):
-            _add(metrics, key, {name: len(values) for name, values in summed.items()})
-        if side:
-            names = ("slot_a_share", *(("win_rate_low", "win_rate_high") if side == "candidate" else ()))
-            _add(metrics, "namedScores", {f"{push.prefix}_{name}": push.figures[name] for name in names})
+    def metrics(self) -> Json:
+        metrics: Json = dict(self._counts)
+        _add_totals(metrics, self._scores)
         return metrics
 
 
-def _add(holder: Json, key: str, values: Json) -> None:
+def _add_totals(metrics: Json, values: Mapping[str, list[float]]) -> None:
+    """A sum with a count is shown as a percentage."""
+    _add(metrics, "namedScores", {name: sum(each) for name, each in values.items()})
+    for key in ("namedScoresCount", "namedScoreWeights"):
+        _add(metrics, key, {name: len(each) for name, each in values.items()})
+
+
+def _add(holder: Json, key: str, values: Mapping[str, object]) -> None:
     if given := {name: value for name, value in values.items() if value is not None}:
         holder[key] = (holder.get(key) or {}) | given

@@ -8,7 +8,7 @@ from typing import TypedDict
 from bothways.pairs.outputs import Variant
 from bothways_promptfoo.evals import Eval
 from bothways_promptfoo.model import OWN_CODE, Column
-from bothways_promptfoo.outputs import outputs
+from bothways_promptfoo.outputs import outputs, was_asked
 
 _LONGEST_NAME = 60
 _NO_MODEL = (*OWN_CODE, "http", "https", "ws", "wss", "webhook")
@@ -33,6 +33,8 @@ def variants(source: Eval, *, alone: bool, is_users_file: bool) -> list[Variant]
             outputs=partial(outputs, source, index, alone=alone),
             identity=source.identity(index),
             aliases=_aliases(index, source.columns[index]),
+            was_asked=was_asked(source, index),
+            pending=source.pending(index),
             key_space=f"promptfoo:{source.content}",
             model_names=_model_names(source.samples[index].provider_id) if index in source.samples else (),
             ref=Ref(file=file, eval_id=source.head.id, content=source.content, column=index),

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 
 import bothways
 from bothways.errors import InputError
+from bothways.settings import Settings
+from bothways_promptfoo import PromptfooAdapter
 from tests.promptfoo.evals import cell, save
 from tests.support import command
 from tests.support.paths import ROOT
@@ -56,6 +58,7 @@ def both(test, variables, **fields):
         ("v0_100_repeat3.json", 2, 6, 0),
         ("v0_100_same_id_no_labels.json", 3, 3, 0),
         ("legacy_v2.json", 2, 2, 0),
+        ("older/v2_rows_without_test_2023.json", 5, 5, 0),
     ],
 )
 def test_real_output_gives_these_counts(data, name, cases, pairs, skipped):
@@ -75,6 +78,25 @@ def test_a_provider_error_is_unanswered_and_a_failed_assertion_is_judged(data):
 def test_version_2_loses_the_reason_before_a_failed_output(data):
     _, seen = judged(f"promptfoo:{data / 'legacy_v2.json'}")
     assert "Explain at length: Name a colour." in {a for _, a, _ in seen}
+
+
+def test_version_2_is_read_as_the_node_api_returns_it(data):
+    report, seen = judged(f"promptfoo:{data / 'older/v2_node_api_2024.json'}", baseline="0", candidate="1")
+    assert report.pairs == 2
+    assert tasks(seen) == {"Write a haiku about: Hello world", "Write a haiku about: I'm hungry"}
+    assert not any("did not contain" in a for _, a, _ in seen)
+
+
+@pytest.mark.parametrize(
+    ("text", "answer"),
+    [("Too long\n---\nA\n---\nB", "A\n---\nB"), ("HTTP 500", None), ("HTTP 500\n---\nHTTP 500", None)],
+)
+def test_version_2_without_gradings_tells_a_failed_assertion_from_an_error(text, answer):
+    outputs = [{"pass": True, "text": "Fine"}, {"pass": False, "text": text}]
+    table = {"body": [{"outputs": outputs, "vars": ["Why?"]}], "head": {"vars": ["q"]}}
+    Path("e.json").write_text(json.dumps({"results": {"results": [{}], "table": table, "version": 2}}))
+    [output] = PromptfooAdapter(Settings()).pull("e.json", alone=True)[1].outputs()
+    assert (output.input, output.value) == ({"q": "Why?"}, answer)
 
 
 def test_the_task_is_the_vars_where_the_prompts_differ(data):
@@ -146,7 +168,8 @@ def test_one_column_in_two_formats_is_not_two_variants(data):
 
 def test_before_and_after_pair_despite_reordered_added_and_removed_tests(data):
     report, seen = judged(f"promptfoo:{data / 'before.json'}", f"promptfoo:{data / 'after.json'}")
-    assert report.skipped == {"baseline_only": 1, "candidate_only": 1}
+    assert report.skipped == {"candidate_not_asked": 1, "candidate_only": 1}
+    assert report.unanswered == 0
     assert len(seen) == 6
     assert all(a.split()[-1] == b.split()[-1] == json.loads(task)["q"] for task, a, b in seen)
 
