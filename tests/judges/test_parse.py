@@ -1,4 +1,5 @@
 import json
+from collections import Counter
 
 import pytest
 from hypothesis import given
@@ -41,7 +42,16 @@ CLEAR = {
         "```python\nx = 1\n```\nThe second runs. [[B]]",
         "Reasons.\r\n[[B]]\r\n",
     ],
-    "TIE": ["tie", "[[C]]", "[[A=B]]", "[[Tie]]\n\nBoth are fine.", '{"verdict": "TIE"}', "Verdict: tie"],
+    "TIE": [
+        "tie",
+        "[[C]]",
+        "[[A=B]]",
+        "[A=B]",
+        "It is a tie: [A=B]",
+        "[[Tie]]\n\nBoth are fine.",
+        '{"verdict": "TIE"}',
+        "Verdict: tie",
+    ],
     "ABSTAIN": ["ABSTAIN", "I lack the facts.\n[[ABSTAIN]]"],
     "INVALID": [
         "",
@@ -153,7 +163,12 @@ def test_a_cut_reply_counts_only_if_it_began_with_its_verdict(reply, verdict):
         ('```json\n{"Why": ["One.", "Two."], "winner": "A"}\n```', "One. Two."),
         ('{"reasons": "\\ud800", "verdict": "A"}', "?"),
         ("<think>Hm.</think>Shorter.\n[[A]]", "Shorter."),
-        ("<think>Cut off", "<think>Cut off"),
+        ("<think>Cut off", "Cut off"),
+        (
+            "<think>A is off by one; B is right.</think>\nVerdict: [[B]]",
+            "A is off by one; B is right.\n\nVerdict: [[B]]",
+        ),
+        ("[THINK]Only B runs.[/THINK]B", "Only B runs.\n\nB"),
         ("A", "A"),
     ],
 )
@@ -202,16 +217,18 @@ def test_a_reply_that_only_quotes_an_output_has_no_verdict(output):
 
 def test_real_replies_are_read_as_their_sources_read_them(shared):
     found = list(readings(shared / "judge-data" / "pairs"))
-    differing = sorted((each.recorded, each.read) for each in found if each.read != each.recorded)
-    assert (len(found), differing) == (7262, [("A", "B")] * 2 + [("A", "INVALID")] * 3 + [("B", "INVALID")])
+    differing = Counter(each.read for each in found if each.read != each.recorded)
+    # In those three the judge concludes "Therefore, Output (b) is better", and the source took an earlier mention.
+    assert (len(found), differing) == (7262, {"B": 3, "INVALID": 28})
+    assert differing.total() <= 0.005 * len(found)
 
 
 def test_awkward_real_replies(shared):
     rows = map(json.loads, (shared / "judge-data" / "parser_cases.jsonl").read_bytes().splitlines())
     read = {line: (row["source_verdict"], read_verdict(row["raw"])) for line, row in enumerate(rows, 1)}
     # Where the source took the first mention, or missed a spelling of a clear verdict.
-    corrected = {46: "B", 49: "B", 83: "TIE", 114: "A", 115: "TIE", 127: "B"}
+    corrected = {45: "B", 46: "B", 49: "B", 83: "TIE", 109: "TIE", 114: "A", 115: "TIE", 127: "B"}
     assert {
         line: ours for line, (theirs, ours) in read.items() if ours not in (theirs, "INVALID")
     } == corrected
-    assert sum(theirs == ours for theirs, ours in read.values()) == 115
+    assert sum(theirs == ours for theirs, ours in read.values()) == 113

@@ -1,87 +1,112 @@
-"""Finds each place where a text names a verdict. Every pattern is bounded, so the time is linear."""
+"""Finds the verdict with which a reply in prose concludes.
+
+A verdict counts only where the words around it are known to leave it standing. Words that are not
+understood may hold another conclusion, so they make the reply INVALID. The time is linear.
+"""
+# ruff: noqa: RUF001 (the patterns hold other scripts on purpose)
 
 import re
-from bisect import bisect
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
 from bothways.terms import Verdict
 
-KEYS = ("verdict", "final_verdict", "winner", "choice", "better", "preference", "decision")
 # A reply that names more verdicts than this is looping.
-_MAX_MENTIONS = 1000
-
-_SPELLINGS: dict[Verdict, tuple[str, ...]] = {
-    "A": ("a", "a>b", "a>>b", "b<a", "b<<a"),
-    "B": ("b", "b>a", "b>>a", "a<b", "a<<b"),
-    "TIE": ("tie", "a=b", "b=a"),
-    "ABSTAIN": ("abstain",),
-}
-_VERDICT_OF = {spelling: verdict for verdict, spellings in _SPELLINGS.items() for spelling in spellings}
-_DECORATION = re.compile(r"output|assistant|response|[\s*_`\"'.()\[\]]")
+_MOST_MENTIONS = 200
 _LONGEST_NAME = 40
-_REACH = 120
+# How many characters on each side of a mention are read as its sentence.
+_REACH = 300
+# So many characters before a mention, if the judge was shown them too, make it a quotation.
+QUOTED_CONTEXT = 24
 
-_FORMS = {
-    "brackets": re.compile(r"(\[\[[^\[\]\n]{1,16}\]\])"),
-    "json": re.compile(
-        rf"(?i)[\"'](?:{'|'.join(KEYS)})[\"']\s{{0,9}}:\s{{0,9}}[\"']([\w ()<>=]{{1,16}})[\"']"
-    ),
-    "line": re.compile(r"(?im)(?:verdict|winner)[*_]{0,2}:[*_\s]{1,6}([\w ()]{1,16})(?=[*_. ]{0,4}\r?$)"),
-    "words": re.compile(r"(?i)output (\([ab]\)|[ab])[*_]{0,2} is (?:\w{1,12}ly |much |the )?better"),
-    "name": re.compile(
-        r"\A\**(Output \([ab]\))(?=[*. ]*\r?\n(?!.{0,4000}^\W*Output \([ab]\)\W*$))", re.S | re.M
-    ),
+_SPELLINGS: dict[Verdict, str] = {
+    "A": "a a>b a>>b b<a b<<a",
+    "B": "b b>a b>>a a<b a<<b",
+    "TIE": "tie atie a=b b=a",
+    "ABSTAIN": "abstain",
 }
-_FENCE = re.compile(r"```(?:\w{0,12}\s{0,9}(\{))?")
+_VERDICT_OF = {word: verdict for verdict, words in _SPELLINGS.items() for word in words.split()}
+_DECORATION = re.compile(r"output|assistant|response|[\s*_`\"'.()\[\]]")
 
-# Searched for in the words before a mention.
-_DECLARING = re.compile(
-    r"(?i)\b(?:verdict|winner|final(?: answer| decision)?)[*_ ]*(?:is\b|:|\n)[\s*_:]*+[^.\n]*+\s*\Z"
+_MENTION = re.compile(
+    r"(?=[\[VvWwOo])(?<![A-Za-z0-9)])(?:(?P<mark>\[\[[^\[\]\n]{1,16}\]\]|\[[AB][<>=]{1,2}[AB]\])"
+    r"|(?i:verdict|winner)(?:[*_ ]{0,3}[:>\r\n]| is)[*_\s]{0,9}"
+    r"(?P<labelled>(?i:(?:\w{6,9} )?[(\[]?[abc][)\]]?|(?:a )?tie|abstain))(?=[*_ ]{0,3}(?:[.<\r\n]|$))"
+    r"|(?P<words>[Oo]utput (?:\([ab]\)|[AB]))(?=[*_]{0,2} is (?:\w{1,12}ly |much |the )?better)"
+    r"|\A(?P<heading>Output \([ab]\))(?=[*. ]{0,4}\r?\n))"
 )
-_CONCLUDING = re.compile(r"(?i)\b(?:therefore|overall|in conclusion|thus|hence),[*_ ]*\Z")
-_BEATING = re.compile(
-    r"(?i)(?:^|[.,:;\n])(?:(?!\b(?:not?|never|hardly)\b|n't)[^.,:;\n])*"
-    r"\b(?:better|more (?:correct|accurate|helpful))\b[^.,:;\n]*\bthan\b[^.,:;\n]*+\Z|\bnot[*_ ]*\Z"
+_SENTENCE_END = re.compile(r"(?<!\b[a-z])[.!?][*_\"')]{0,3}\s|[\n。！？।]")
+_MARKUP = re.compile(r"[*_#]|```\w*|</?[a-z]{3,20}>")
+
+# These patterns are searched for in the sentence before a mention.
+_QUOTING = re.compile(
+    r"(?i)\b(?:says|said|contains|includes|ends (?:with|in)|states|reads|writes|wrote|claims|quotes)\b"
+    r"|(?:^|[\s:(])[\"'`“‘«„「][^\"'`”’»」]*$|^>"
 )
-_DOUBTING = re.compile(r"(?i)(?:\b(?:than|not|nor|neither|cannot|whether|if|either)|n't)\b[^.,:;!?\n]*\Z")
-# Matched on the words after it.
-_HEDGING = re.compile(
-    r"(?i)[*_\"'` ]*(?:\?|(?:if|when|only|or|means|loses|fails|isn't"
-    r"|is (?:not?|less|(?:\w+ )?(?:worse|wrong|incorrect)))\b)"
+_SUPPOSING = re.compile(
+    r"(?i)\b(?:e\.g|such as|like|instance|format\w?|if|unless|whether|either|would|could|might|maybe|perhaps|will"
+    r"|at first|initial\w*|lean\w*|loser|worse|weaker|e[xj][ae]mpl\w*|esempio|beispiel|z\. ?b)\b"
+    r"|пример|формат|例|格式|形式|예시|예를|예:|형식"
 )
-# A sentence that goes on about the mention, as in "[[A]] contains an error", without saying that it wins.
-_DESCRIBING = re.compile(
-    r"[*_]*+(?: assistant| response| output)?+ (?!(?:because|as|since|for|due|given|based|over|here|overall|wins)\b"
-    r"|(?:is|was|should|seems|appears|gives|shows|provide[sd]|demonstrate[sd]|performs|performed)"
-    r"(?: (?:to|be|an?|the|my|much|(?!hardly|rarely|only|barely)\w+ly)){0,5} "
-    r"(?:better|best|right|correct|superior|preferred|winner|verdict|choice|deeper"
-    r"|more (?:accurate|helpful|detailed|complete|comprehensive))\b)[a-z]"
+_DENYING = re.compile(r"(?i)(?:\b(?:not?|nor|neither|never|cannot|than|or|over)|n't)\b[^,;:]*$")
+_IN_PASSING = re.compile(
+    r"(?i)\W*(?:(?:on|for|in terms of|regarding|as for|when)\b|(?!decision|verdict).*[\w:]$)"
 )
-_UNQUALIFIED = re.compile(
-    r"(?i)[*_]*(?: (?:one|output|choice|overall))?(?:[.!\r\n]|$|,? (?:because|than|as|since|for \w+ reasons)\b)"
+_SAID_BETTER = re.compile(r"\b([AB]) is (?:\w+ )?better:$")
+_FINAL = re.compile(
+    r"(?i)\b(?:final|overall|therefore|thus|hence|in conclusion|considering the evaluation)\b"
 )
-_NOTHING = re.compile(r"[\s*_`.}#]*")
+_ANNOUNCING = re.compile(
+    r"(?i)\b(?:verdict|winner|decision|(?:final answer|choice) is|again|here"
+    r"|\w*urteil|vere?dicto|verdetto|veredito|вердикт)\b|判[定决断]|[结結][论論]|판[정결]|결론"
+    r"|\b(?:I (?:choose|pick|prefer|go with)|conclude that|so,?|as a result,"
+    r"|based on [\w ]{1,40},|better (?:[\w' ]{1,70} )?(?:is|provided by|belongs to))$"
+)
+# These patterns are matched on what follows a mention.
+_WINNING = re.compile(
+    r"(?: (?:for )?(?i:assistant|response|output)(?: [AB])?)? (?:wins|should be the verdict"
+    r"|(?:is|was|seems|appears|gives|provide[sd]|perform(?:s|ed))(?: (?:to|be|an?|the|much|(?!hard|rare|on|bare)\w+ly)){0,4}"
+    r" (?:better|best|winner|more (?:correct|accurate|helpful|detailed|complete|comprehensive)))"
+    r"(?: (?:one|output|choice|answer|response|assistant|overall))?"
+)
+_ENDING = re.compile(
+    r"[ `\"]*(?:[.!\r\n。]|$|입니다|です)|[ ,]*(?:because|as|since|than|not|for a tie|for \w+ reasons)\b"
+)
+_AT_THE_TASK = re.compile(r" (?:(?:in|at) (?:answering|providing|following|this case)|to the|and helpful)\b")
+# These patterns are searched for in each sentence after the verdict.
+_RETRACTING = re.compile(
+    r"(?i)^\W*(?:but|yet|still|no|although|though)\b|\b(?:I|we|actually|wait|oops|sorry|correction|meant|reflection"
+    r"|reconsider\w*|after all|on balance|latter|former|the other(?! hand)|the (?:first|second) (?:one|is|output"
+    r"|answer|response))\b"
+)
+_SLOT = re.compile(r"\(([ab])\)|(?<![\w'/])(B|(?<=[a-z] )A|A(?! (?!is|was|has|does|wins)[a-z]))(?![\w/])")
+_IN_QUOTES = re.compile(r'(?<= )"[^"]{9,300}(?:"|$)')
+_COMPARING = re.compile(r"\b(?:than|(?<!better )as|not|unlike|while|whereas) (?:\w+ )?\W*$")
+_REFERRING = re.compile(r"\W*(?:It|This)\b")
+_CHOOSING = re.compile(
+    r"(?i)(?<!not )\b(?:better|best|wins?|winner|prefer\w*|superior|stronger|verdict|edge|tie|equal)\b"
+)
+_FAULTING = re.compile(
+    r"(?i)n't\b|\b(?:not|no|less|too|only|lacks?|fails?|misses|worse|wrong|mistakes?|errors?|irrelevant"
+    r"|in(?:correct|accurate|complete)\w*)\b"
+)
+_ENGLISH = re.compile(
+    r"(?i)\b(?:the|is|are|it|and|of|to|that|this|both|does|than|for|with|not|explanation)\b"
+)
 
 
-class Mention(NamedTuple):
+class _Mention(NamedTuple):
     form: str
     verdict: Verdict
-    text: str
-    before: str
-    # Announced as the verdict, as in "Final verdict: [[B]]", or on a line of its own.
-    declared: bool
-    # Named as the loser, as in "better than [[B]]" or "not [[B]]".
-    beaten: bool
-    # Named without being chosen, as in "[[A]] if A is better".
-    hedged: bool
-    opens: bool
-    closes: bool
-
-    @property
-    def in_prose(self) -> bool:
-        return self.form == "words"
+    # Where its sentence begins, and where the mention ends.
+    start: int
+    end: int
+    # Its sentence up to the mention, and the words after it, without markup.
+    lead: str
+    after: str
+    begins_line: bool
+    quoted: bool
 
 
 def named(text: str) -> Verdict | None:
@@ -92,61 +117,102 @@ def named(text: str) -> Verdict | None:
     return "TIE" if name == "c" and "[" in text else _VERDICT_OF.get(name)
 
 
-def verdicts_in(text: str, forms: Iterable[str]) -> set[tuple[str, Verdict | None]]:
-    return {(form, named(name)) for form in forms for name in set(_FORMS[form].findall(text))}
-
-
-def mentions(text: str) -> list[Mention]:
-    """In the order of the text, without those that are program code."""
-    hits = list(islice(_hits(text), _MAX_MENTIONS + 1))
-    if len(hits) > _MAX_MENTIONS:
-        return []
-    fences = list(_FENCE.finditer(text))
-    hits.sort(key=lambda hit: hit[1].start())
-    return [_mention(*hit) for hit in hits if not _is_code(hit[1], fences)]
-
-
-def _hits(text: str) -> Iterator[tuple[str, re.Match[str], Verdict]]:
-    for form, pattern in _FORMS.items():
-        for match in pattern.finditer(text):
-            if verdict := named(match[1]):
-                yield form, match, verdict
-
-
-def _around(match: re.Match[str]) -> tuple[str, str]:
-    start, end = match.span()
-    return match.string[max(0, start - _REACH) : start], match.string[end : end + _REACH]
-
-
-def _is_alone(before: str, after: str) -> bool:
-    return bool(_NOTHING.fullmatch(before.rpartition("\n")[2] + after.partition("\n")[0]))
-
-
-def _is_code(match: re.Match[str], fences: list[re.Match[str]]) -> bool:
-    """Such as `table[["a"]]`, or anything amid a fenced block that is not JSON."""
-    before, after = _around(match)
-    if _is_alone(before, after) or _DECLARING.search(before):
-        return False
-    passed = bisect(fences, match.start(), key=re.Match.start)
-    fenced = passed % 2 == 1 and not fences[passed - 1][1]
-    return fenced or bool(re.fullmatch(r"\[\[(?:[abc]|[\"'].*)\]\]", match[0]))
-
-
-def _mention(form: str, match: re.Match[str], verdict: Verdict) -> Mention:
-    before, after = _around(match)
-    if form == "words":
-        declared, hedged = bool(_CONCLUDING.search(before)), not _UNQUALIFIED.match(after)
-    else:
-        declared = form != "brackets" or _is_alone(before, after) or bool(_DECLARING.search(before))
-        hedged = bool(_HEDGING.match(after) or (not declared and _DESCRIBING.match(after)))
-    return Mention(
-        form,
-        verdict,
-        match[0],
-        before,
-        declared=declared,
-        beaten=bool(_BEATING.search(before)),
-        hedged=hedged or bool(_DOUBTING.search(before)),
-        opens=not before.strip("*_{ \n"),
-        closes=bool(_NOTHING.fullmatch(match.string, match.end())),
+def conclusion(text: str, was_shown: Callable[[str], bool], *, cut: bool = False) -> Verdict:
+    """The last verdict that the text declares, provided that nothing after it could take it back."""
+    matches = list(islice(_MENTION.finditer(text), _MOST_MENTIONS + 1))
+    mentions = [mention for match in matches if (mention := _mention(match, was_shown))]
+    declared = list(filter(_is_declared, mentions))
+    if not declared or len(matches) > _MOST_MENTIONS:
+        return "INVALID"
+    last = declared[-1]
+    rest = text[last.end :]
+    for each in reversed(mentions):
+        if each.quoted and each.start >= last.end:
+            rest = rest[: each.start - last.end] + rest[each.end - last.end :]
+    sentences = [words for words in map(_plain, _SENTENCE_END.split(rest)) if _has_words(words)]
+    rival = next((each for each in reversed(declared) if each.verdict != last.verdict), None)
+    opens = not rival and not _has_words(text[: declared[0].start])
+    final = bool(_FINAL.search(last.lead))
+    # A change of mind is announced, or ends the reply after some reasons. A list of verdicts is neither.
+    overrides = final or (
+        rival
+        and last.begins_line
+        and not last.lead
+        and not sentences
+        and text.count(" ", rival.end, last.start) > 2
     )
+    # "Output A is better" is also how a judge weighs one point among several.
+    in_passing = last.form == "words" and len(sentences) > 1 and not (opens or final)
+    if (cut and not opens) or (rival and not overrides) or in_passing:
+        return "INVALID"
+    same_sentence = _has_words(_SENTENCE_END.split(rest, maxsplit=1)[0])
+    return last.verdict if _only_explain(sentences, last.verdict, same_sentence=same_sentence) else "INVALID"
+
+
+def _plain(text: str) -> str:
+    return _MARKUP.sub("", text)
+
+
+def _has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
+
+
+def _mention(match: re.Match[str], was_shown: Callable[[str], bool]) -> _Mention | None:
+    text, form = match.string, str(match.lastgroup)
+    if not (verdict := named(match[form])):
+        return None
+    start, end = match.span(form)
+    before = text[max(0, start - _REACH) : start]
+    # A line that ends in a colon introduces the line after it.
+    introduction = before.rstrip("*_`\r\n ")
+    introduced = introduction.endswith((":", "："))
+    sentence = _SENTENCE_END.split(introduction if introduced else before)[-1]
+    lead = _plain(sentence).strip()
+    quoted = was_shown(match[0]) and bool(
+        _QUOTING.search(lead)
+        or (introduced and not _ANNOUNCING.search(lead))
+        or (start >= QUOTED_CONTEXT and was_shown(text[start - QUOTED_CONTEXT : end]))
+    )
+    begins_line = not _has_words(before.rpartition("\n")[2])
+    after = _plain(text[end : end + _REACH])
+    return _Mention(form, verdict, text.rfind(sentence, 0, start), end, lead, after, begins_line, quoted)
+
+
+def _is_declared(mention: _Mention) -> bool:
+    lead, after = mention.lead, mention.after
+    if mention.quoted or _SUPPOSING.search(lead) or _DENYING.search(lead):
+        return False
+    if (said := _SAID_BETTER.search(lead)) and said[1] != mention.verdict:
+        return False
+    if mention.form == "words" and lead and not _FINAL.search(lead) and _IN_PASSING.match(lead):
+        return False
+    if wins := _WINNING.match(after):
+        return bool(_ENDING.match(after, wins.end()) or _AT_THE_TASK.match(after, wins.end()))
+    introduced = lead.endswith((",", ":", "：")) and (
+        _FINAL.search(lead) or _ENGLISH.search(lead) or (" " not in lead and not lead.isascii())
+    )
+    announced = mention.begins_line or not lead or introduced or _ANNOUNCING.search(lead)
+    return bool(announced and _ENDING.match(after))
+
+
+def _only_explain(sentences: list[str], verdict: Verdict, *, same_sentence: bool) -> bool:
+    """Whether the sentences after a verdict only give reasons for it.
+
+    They may speak of the other output, if they never prefer it and go on to find fault with it.
+    """
+    about_other = owes_fault = False
+    for number, sentence in enumerate(_IN_QUOTES.sub("", each) for each in sentences):
+        continues = same_sentence and number == 0
+        if _RETRACTING.search(sentence) or not (continues or _ENGLISH.search(sentence)):
+            return False
+        if slot := _SLOT.search(sentence):
+            about_other = owes_fault = str(slot[slot.lastindex or 0]).upper() != verdict
+            if _COMPARING.search(sentence[: slot.start()][-_REACH:]):
+                about_other = owes_fault = not about_other
+        about_chosen = not about_other and (slot or continues or _REFERRING.match(sentence))
+        if _CHOOSING.search(sentence) and not about_chosen:
+            return False
+        owes_fault = owes_fault and not (
+            _FAULTING.search(sentence, slot.end() if slot else 0) or "oth " in sentence
+        )
+    return not owes_fault

@@ -2,129 +2,204 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from itertools import dropwhile
-from typing import TYPE_CHECKING, NamedTuple
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from bothways.judges.mentions import KEYS, Mention, mentions, named, verdicts_in
+from bothways.judges.mentions import QUOTED_CONTEXT, conclusion, named
+from bothways.model import OVERALL
 from bothways.terms import Verdict
 
 if TYPE_CHECKING:
     from bothways.judges.base import Presentation
 
-_Fields = list[tuple[str, object]]
+_Fields = tuple[tuple[str, object], ...]
+_WasShown = Callable[[str], bool]
 
+_VERDICT_KEY = re.compile(r"(?:final|overall)?[_ ]?(?:verdict|winner|choice|better|preference|decision)")
 _REASON_KEYS = ("reasons", "reasoning", "reason", "why", "explanation", "rationale")
-_FENCED = re.compile(r"```(?:json)?(.*)```", re.DOTALL | re.IGNORECASE)
-_CLOSING_LINE = re.compile(r"\n[*_ ]{0,4}\[\[[^\]\n]{1,8}\]\][*_. ]{0,4}\Z")
-# The words before a quotation: a verb of saying, an opening quote, a quoted line or a fence.
-_QUOTING = re.compile(
-    r"(?:\b(?:says|said|contains|includes|ends (?:with|in)|states|reads|writes|wrote|claims|quotes)\b[^.]*"
-    r"|(?:^|[\s:(])[\"'`\u201c\u2018][^\"'`\u201d\u2019\n]*|(?:^|\n)>[^\n]*|```\w*\s*)\Z"
-)
-# So many characters before a mention, if the judge was shown them too, make it a quotation.
-_CONTEXT = 24
 # Keeps repeated keys, of which a dict would keep the last.
-_JSON = json.JSONDecoder(object_pairs_hook=tuple, strict=False)
+_JSON = json.JSONDecoder(
+    object_pairs_hook=lambda items: tuple((key.lower(), v) for key, v in items), strict=False
+)
+_OBJECT_START = re.compile(r"\{\s*[\"']")
+_NEXT_KEY = re.compile(r'\s*[{,]\s*"([^"]*)"\s*:\s*')
+_MOST_OBJECTS = 20
+_CORRECTION = re.compile(r"(?i)\b(?:correction|meant|wait|actually|should (?:be|have been))\b")
+# JSON with a quoting mistake. It has no inner object, so its last key is at the top level.
+_BROKEN_OBJECT = re.compile(r"\{[^{}]*[\"']verdict[\"']: ?[\"'](\w+)[\"']\s*\}")
+_FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE)
+# What the prompt asks for, and so how nearly every reply ends: a whole sentence, then the mark.
+_USUAL_ENDING = re.compile(r"\.(?<=\w{3}\.)\s+(?:(?:Final v|V)erdict: )?(\[\[\w{1,7}\]\])\Z")
+_CLOSING_LINE = re.compile(r"\n[*_ ]{0,4}\[\[[^\]\n]{1,8}\]\][*_. ]{0,4}\Z")
 
-
-class _Shown(NamedTuple):
-    """The texts that a reply may quote."""
-
-    texts: tuple[str, ...] = ()
-
-    def holds(self, text: str) -> bool:
-        return any(text in each for each in self.texts)
-
-    def planted(self, forms: Iterable[str]) -> set[tuple[str, Verdict | None]]:
-        return {each for text in self.texts for each in verdicts_in(text, forms)}
+# Models mark their thinking in many ways: <think>, [THINK], <|begin_of_thought|>, channels and more.
+_THOUGHT = r"[\w:]{0,12}(?:think|thought|reasoning|scratchpad)\w{0,12}\|?[>\]\u25b7]"
+_THINKING_STARTS = re.compile(
+    rf"(?i)[<\[\u25c1]\|?{_THOUGHT}|(?:<\|start\|>assistant)?<\|channel\|?>(?:analysis|thought)"
+)
+_THINKING_ENDS = re.compile(rf"(?i)[<\[\u25c1](?:/{_THOUGHT}|\|end_{_THOUGHT}|\|channel\|>final|channel\|>)")
+_TOKEN = re.compile(r"(?:<\|start\|>assistant)?<\|\w{3,24}\|>")
+# An answer shorter than this only announces what the thinking worked out.
+_SHORTEST_REASONS = 100
 
 
 def read_verdict(text: str, presentation: "Presentation | None" = None, *, cut: bool = False) -> Verdict:
     """`cut` says that the reply hit a token limit, so that its conclusion may be missing."""
-    shown = _Shown(tuple(filter(None, presentation or ())))
-    answer = _after_thinking(text, shown)
-    if verdict := named(answer) or _json_verdict(_json_fields(answer), shown):
+    was_shown = _shown_in(presentation)
+    answer = _split_thinking(text, was_shown)[1]
+    if verdict := named(answer):
         return verdict
-    found = mentions(answer)
-    if not found or (cut and not found[0].opens):
+    if (fields := _json_fields(answer)) is not None:
+        return _json_verdict(fields, was_shown)
+    if answer.startswith("{") and (broken := _BROKEN_OBJECT.fullmatch(answer)):
+        return (not was_shown(answer) and named(broken[1])) or "INVALID"
+    usual = _USUAL_ENDING.search(answer, max(0, len(answer) - 40))
+    if usual and not cut and answer.count("[[") == 1 and not was_shown(usual[1]):
+        return named(usual[1]) or "INVALID"
+    if was_shown(answer):
         return "INVALID"
-    planted = shown.planted({each.form for each in found})
-    if any((each.form, each.verdict) in planted for each in found):
-        found = [] if shown.holds(answer) else _own(found, planted, shown)
-    return _agreed(found)
+    return conclusion(_with_objects_as_marks(answer, was_shown), was_shown, cut=cut)
 
 
-def reasons(text: str) -> str:
-    """The judge's reasons, without its thinking, its JSON or its closing verdict line."""
-    answer = _after_thinking(text, _Shown()) or text.strip()
-    fields = dict(_json_fields(answer))
-    given = next((fields[key] for key in _REASON_KEYS if key in fields), None)
+def read_verdicts(
+    text: str, names: Iterable[str], presentation: "Presentation | None" = None, *, cut: bool = False
+) -> dict[str, Verdict]:
+    """A verdict for each criterion. One that cannot be read leaves the others standing."""
+    was_shown = _shown_in(presentation)
+    answer = _split_thinking(text, was_shown)[1]
+    return {name: _criterion_verdict(answer, name, was_shown, cut) for name in names}
+
+
+def reasons(text: str, criterion: str = OVERALL) -> str:
+    """The judge's reasons, without its JSON or verdict line. Its thinking stands in where it gave no others."""
+    thinking, answer = _split_thinking(text, _shown_in(None))
+    fields = _json_fields(answer)
+    if criterion and (values := _criterion_values(answer, criterion)):
+        fields = values[-1] if isinstance(values[-1], tuple) else (("reasons", ""),)
+    elif criterion and (lines := _criterion_lines(answer, criterion)):
+        answer = _section(answer, lines[-1])
+    given = next((value for key, value in fields or () if key in _REASON_KEYS), None)
     if isinstance(given, list):
         given = " ".join(map(str, given))
     if isinstance(given, str):
         # JSON can spell half a character, which no file or platform takes.
         return given.encode(errors="replace").decode().strip()
-    return _CLOSING_LINE.sub("", answer).strip()
+    said = answer[:-40] + _CLOSING_LINE.sub("", answer[-40:])
+    if len(said) < _SHORTEST_REASONS and len(thinking) > len(said):
+        said = f"{thinking}\n\n{said}"
+    return said.strip()
 
 
-def _after_thinking(text: str, shown: _Shown) -> str:
-    """Some servers drop the opening tag. A closing tag that the judge was shown may be a quotation."""
+def _shown_in(presentation: "Presentation | None") -> _WasShown:
+    """Tells whether a piece of the reply could be a quotation of what the judge was shown."""
+    texts = [each for each in presentation or () if isinstance(each, str)]
+    return lambda piece: any(piece in text for text in texts)
+
+
+def _split_thinking(text: str, was_shown: _WasShown) -> tuple[str, str]:
+    """Some servers drop the opening mark. A closing mark that the judge was shown may be a quotation."""
     text = text.strip()
-    opened = text.startswith(("<think>", "<thinking>"))
-    end = next((tag for tag in ("</think>", "</thinking>") if tag in text), None)
-    if end is None or text.startswith("{"):
-        return "" if opened else text
-    if shown.holds(end) and not (opened and text.count(end) == 1):
-        return text
-    return text.rpartition(end)[2].strip()
+    if text.startswith("{") or not ("<" in text or "[/" in text or "\u25c1" in text or text.startswith("[")):
+        return "", text
+    start, ends = _THINKING_STARTS.match(text), list(_THINKING_ENDS.finditer(text))
+    if not ends and start:
+        thinking, answer = text[start.end() :], ""
+    elif not ends or (was_shown(ends[-1][0]) and not (start and len(ends) == 1)):
+        thinking, answer = "", text
+    else:
+        thinking, answer = text[start.end() if start else 0 : ends[-1].start()], text[ends[-1].end() :]
+    return _TOKEN.sub("", thinking).strip(), _TOKEN.sub("", answer).strip()
 
 
-def _json_fields(text: str) -> _Fields:
-    fenced = _FENCED.fullmatch(text)
+def _json_fields(text: str) -> _Fields | None:
+    """None unless the whole text is a JSON object."""
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1]
+    value, end = _json_at(text, 0) if text.startswith("{") else (None, 0)
+    return value if isinstance(value, tuple) and end == len(text) else None
+
+
+def _json_at(text: str, start: int) -> tuple[object, int]:
     with suppress(ValueError, RecursionError):
-        if isinstance(value := _JSON.decode(fenced[1] if fenced else text), tuple):
-            return [(key.lower(), each) for key, each in value]
-    return []
+        return _JSON.raw_decode(text, start)
+    return None, start
 
 
-def _json_verdict(fields: _Fields, shown: _Shown) -> Verdict | None:
-    given = {named(value) if isinstance(value, str) else None for key, value in fields if key in KEYS}
-    if not given:
-        return None
-    verdict = given.pop() if len(given) == 1 else None
-    words = [value for key, value in fields if key not in KEYS and isinstance(value, str)]
-    echoed = words and all(map(shown.holds, words)) and ("json", verdict) in shown.planted(["json"])
-    return verdict if verdict and not echoed else "INVALID"
+def _json_verdict(fields: _Fields, was_shown: _WasShown) -> Verdict:
+    keys = {key for key, _ in fields if _VERDICT_KEY.fullmatch(key)}
+    given = {named(value) if isinstance(value, str) else None for key, value in fields if key in keys}
+    words = [value for key, value in fields if key not in keys and isinstance(value, str)]
+    if "verdict" not in keys:
+        # Beside a key such as "winner", one that is not known may hold the conclusion.
+        given.update(filter(None, map(named, words)))
+    echoed = words and any(was_shown(f'"{key}"') for key in keys) and all(map(was_shown, words))
+    return (keys and len(given) == 1 and not echoed and given.pop()) or "INVALID"
 
 
-def _agreed(found: list[Mention]) -> Verdict:
-    """A declared verdict overrides what was weighed before it. Any other conflict is INVALID."""
-    standing = [each for each in found if not each.beaten and not (each.in_prose and each.hedged)]
-    if any(not each.in_prose for each in standing):
-        standing = [each for each in standing if each.declared or not each.in_prose]
-    final = list(dropwhile(lambda each: not each.declared, standing)) or standing
-    if len({each.verdict for each in final}) != 1 or all(each.hedged for each in final):
-        return "INVALID"
-    return final[0].verdict
+def _with_objects_as_marks(text: str, was_shown: _WasShown) -> str:
+    """Puts its verdict in the place of each JSON object amid prose, so that one rule reads both."""
+    done: list[str] = []
+    for _ in range(_MOST_OBJECTS):
+        if not (found := _OBJECT_START.search(text)):
+            return "".join([*done, text])
+        fields, end = _json_at(text, found.start())
+        if not isinstance(fields, tuple):
+            # In JSON that breaks off, an inner verdict could pass for the conclusion.
+            return "".join([*done, text]) if done or found.start() else ""
+        verdict = "INVALID" if was_shown(text[found.start() : end]) else _json_verdict(fields, was_shown)
+        done += [text[: found.start()], f" [[{verdict}]]"]
+        text = text[end:]
+    return "".join([*done, text])
 
 
-def _own(found: list[Mention], planted: set[tuple[str, Verdict | None]], shown: _Shown) -> list[Mention]:
-    """The mentions that are no quotations, provided that one of them is surely the judge's conclusion."""
+def _criterion_verdict(answer: str, name: str, was_shown: _WasShown, cut: bool) -> Verdict:
+    given: set[Verdict | None] = {
+        _json_verdict(value, was_shown) if isinstance(value, tuple) else named(str(value))
+        for value in _criterion_values(answer, name)
+    }
+    if not given and not cut and (lines := _criterion_lines(answer, name)):
+        last = lines[-1]
+        quoted = last.start() >= QUOTED_CONTEXT and was_shown(
+            answer[last.start() - QUOTED_CONTEXT : last.end()]
+        )
+        # Of the later text, the other criteria's reasons cannot take this verdict back unless they name it.
+        *others, closing = _verdict_line().split(answer[last.end() :])[::2]
+        about = [line for line in "\n".join(others).splitlines() if _corrects(line, name)]
+        own = "\n".join([_section(answer, last)[-200:], f"[[{last[1]}]]", *about, closing])
+        given = {None if quoted else conclusion(own, was_shown), *(named(f"[[{line[1]}]]") for line in lines)}
+    return (len(given) == 1 and given.pop()) or "INVALID"
 
-    def suspect(mention: Mention) -> bool:
-        return (mention.form, mention.verdict) in planted
 
-    own = [each for each in found if not (suspect(each) and _is_quoted(each, shown))]
-    declared = [each for each in own if each.declared]
-    if any(not suspect(each) or (each.form != "json" and (each.opens or each.closes)) for each in declared):
-        return own
-    return own if own and own[-1].closes and not any(map(suspect, own)) else []
+def _corrects(line: str, name: str) -> bool:
+    return name.lower() in line.lower() and bool(_CORRECTION.search(line))
 
 
-def _is_quoted(mention: Mention, shown: _Shown) -> bool:
-    lead = mention.before[-_CONTEXT:]
-    return bool(_QUOTING.search(mention.before)) or (
-        len(lead) == _CONTEXT and shown.holds(lead + mention.text)
+def _criterion_values(answer: str, name: str) -> list[object]:
+    """What a JSON reply holds under this criterion. The criteria before a break in the JSON are still read."""
+    start = None if "[[" in answer and _verdict_line().search(answer) else _OBJECT_START.search(answer)
+    values, at = [], start.start() if start else len(answer)
+    while key := _NEXT_KEY.match(answer, at):
+        value, at = _json_at(answer, key.end())
+        if key[1].lower() == name.lower() and value is not None:
+            values.append(value)
+    # Words after the object could take its verdicts back.
+    closed = answer[at:].lstrip()
+    return [] if closed.startswith("}") and closed.strip("}`\r\n ") else values
+
+
+@lru_cache
+def _verdict_line(name: str = r"[\w -]{1,60}?") -> re.Pattern[str]:
+    return re.compile(
+        rf"(?im)^[-*#\d. `]{{0,8}}{name}[*` ]{{0,3}}:[* ]{{0,4}}\[\[([^\]\n]{{1,8}})\]\][*`. \r]{{0,4}}$"
     )
+
+
+def _criterion_lines(answer: str, name: str) -> list[re.Match[str]]:
+    return list(_verdict_line(re.escape(name).replace("_", "[_ ]")).finditer(answer))
+
+
+def _section(answer: str, line: re.Match[str]) -> str:
+    """The reasons that end in this verdict line."""
+    return _verdict_line().split(answer[: line.start()])[-1].strip()
