@@ -18,17 +18,40 @@ class Check(BaseModel):
     # `undecided`: the evidence allows neither answer. `skipped`: it played no part in the decision.
     result: Literal["pass", "fail", "undecided", "skipped"]
     detail: str = Field(description="The finding, as a sentence.")
+    interval: Interval | None = Field(
+        None, description="The interval of the checked rate, with each case weighing the same."
+    )
 
     def skipped(self) -> "Check":
         return self.model_copy(update={"result": "skipped"})
 
 
+class Reading(BaseModel):
+    """One way to count the candidate's win rate, in which each case weighs the same."""
+
+    title: str = Field(description="How it counts, in a few words.")
+    category: str | None = Field(None, description="Set if it counts only this category.")
+    win_rate: float
+    win_rate_interval: Interval
+    line: float | None
+    # `must_reach`: a pass needs its lower end at the line. `may_block`: it fails if wholly under the line.
+    role: Literal["must_reach", "may_block"]
+    result: Literal["pass", "fail", "undecided", "skipped"]
+
+
 class Gate(BaseModel):
     decision: Decision
+    decided_by: Literal["judge", "people"] = "judge"
     checks: list[Check]
+    reading: Reading | None = Field(None, description="The win rate on which the decision was made.")
+    readings: list[Reading] = Field([], description="Every win rate that the gate looked at.")
     reason: str
     next_step: str
     more_cases: int | None = Field(None, description="About how many more cases would settle the decision.")
+    more_labels: int | None = Field(None, description="About how many more labelled cases would settle it.")
+    detectable_drop: float | None = Field(
+        None, description="Under `no-regression`: the drop in the win rate that is caught four times in five."
+    )
 
 
 class Controls(BaseModel):

@@ -2,19 +2,20 @@
 
 from typing import Annotated, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from bothways.criteria import CriteriaSettings
 from bothways.terms import Policy, Release
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Rules(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
+class Rules(CriteriaSettings):
     policy: Policy = Field("tie", description="How flipped and unstable pairs count.")
     release: Release = Field("not-worse", description="What the candidate must show to pass.")
     margin: float = Field(0.05, ge=0, lt=0.5, description="How far under 0.5 `not-worse` draws its line.")
+    accept_categories: list[str] = Field([], description="Categories that may be clearly worse.")
+    require_categories: list[str] = Field([], description="Categories that must each pass by themselves.")
     min_cases: int = Field(50, ge=1, description="Fewer cases are `too_few`.")
     min_picks: int = Field(
         20, ge=1, description="Verdicts that must pick a side for the judge to be trusted."
@@ -33,20 +34,23 @@ class Rules(BaseModel):
     def _as_typed(cls, value: object) -> object:
         return "-".join(value.lower().replace("_", " ").split()) if isinstance(value, str) else value
 
-    @field_validator("*", mode="before")
+    @field_validator("accept_categories", "require_categories", mode="before")
     @classmethod
-    def _no_switch_for_a_number(cls, value: object, info: ValidationInfo) -> object:
-        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation in (int, float):
-            raise ValueError("write a number")
-        return value
+    def _one_name_or_several(cls, value: object) -> object:
+        names = [value] if isinstance(value, str | int) else value
+        return [str(name) for name in names] if isinstance(names, list | tuple) else names
 
     @model_validator(mode="after")
     def _slot_limits_in_order(self) -> Self:
         if self.min_slot_a_share > self.max_slot_a_share:
             raise ValueError("min_slot_a_share is over max_slot_a_share; exchange them")
+        if both := sorted({*self.accept_categories} & {*self.require_categories}):
+            raise ValueError(f"{both[0]!r} is in accept_categories and in require_categories; keep it in one")
         return self
 
     @property
     def line(self) -> float | None:
         """The release line; None when only the judge is audited."""
-        return {"not-worse": 0.5 - self.margin, "better": 0.5, "none": None}[self.release]
+        if self.release == "none":
+            return None
+        return 0.5 - self.margin if self.release == "not-worse" else 0.5

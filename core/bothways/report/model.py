@@ -71,6 +71,11 @@ class Report(Figures):
         description="Baseline outputs with no candidate output; the gate counts them as losses."
     )
     masked: int = Field(description="Model and provider names hidden from the judge.")
+    left_out: int = Field(0, description="Cases that the platform says were never put to the candidate.")
+    unseen_columns: list[str] = Field([], description="The source's columns that the judge was not shown.")
+    refused_before: list[str] = Field(
+        [], description="Earlier runs of the same pairs and judge that did not pass, newest first."
+    )
     too_long: list[str] = Field([], description="Ids of the pairs that did not fit the judge's context.")
     invalid_reply: str | None = Field(None, description="One reply that held no clear verdict.")
     agreement: Agreement | None = Field(None, description="Null without labels.")

@@ -65,6 +65,7 @@ def assess(store: Store, run: Run, revised: Plan | None = None, *, judge_calls: 
         skipped=dict(sorted(Counter(skipped.reason for skipped in store.pairs.skipped(run)).items())),
         unanswered=len(scope.unanswered),
         masked=plan.masked,
+        unseen_columns=plan.unseen_columns,
         too_long=[scope.every[position].id for position in sorted(too_long)],
         invalid_reply=_invalid_reply(store, run, scope.counted),
         agreement=labelling.agreement(scope.largest_case),
