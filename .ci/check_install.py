@@ -54,22 +54,26 @@ def lower_bounds():
     extras = (
         line for name, lines in project["optional-dependencies"].items() if name != "dev" for line in lines
     )
-    return [line.replace(">=", "==") for line in (*project["dependencies"], *extras) if ">=" in line]
+    pins = (line.replace(">=", "==") for line in (*project["dependencies"], *extras) if ">=" in line)
+    # A constraint cannot name an extra.
+    return [re.sub(r"\[.*\]", "", pin) for pin in pins]
 
 
-def check(name, python, requirements):
+def check(name, python, location, *, at_lower_bounds):
+    """One clean environment: first without the extras, then with all of them."""
     with TemporaryDirectory() as folder:
         tools = Path(folder, "venv/bin")
         run(python, "-m", "venv", "venv", cwd=folder)
-        run(tools / "pip", "install", "--quiet", "--no-compile", *requirements, cwd=folder)
-        formats = ("--format", "markdown", "--format", "junit", "--format", "csv")
-        run(tools / "bothways", "run", *DEMO, *formats, cwd=folder)
-        assert json.loads(Path(folder, "out/bias_report.json").read_text())["pairs"] == 80
-        if "no extras" in name:
-            for extra, arguments in MISSING_EXTRAS.items():
-                message = run(tools / "bothways", "run", *arguments, cwd=folder, status=2, env=NOWHERE)
-                assert re.search(rf"pip install .*\[{extra}\]", message), message
-        if "lower bounds" in name:
+        Path(folder, "pins.txt").write_text("\n".join(lower_bounds() if at_lower_bounds else []))
+        install = (tools / "pip", "install", "--quiet", "--no-compile", "-c", "pins.txt")
+        run(*install, f"bothways @ {location}", cwd=folder)
+        run_demo(tools, folder)
+        for extra, arguments in MISSING_EXTRAS.items():
+            message = run(tools / "bothways", "run", *arguments, cwd=folder, status=2, env=NOWHERE)
+            assert re.search(rf"pip install .*\[{extra}\]", message), message
+        run(*install, f"bothways[all] @ {location}", *(TEST_TOOLS if at_lower_bounds else ()), cwd=folder)
+        run_demo(tools, folder)
+        if at_lower_bounds:
             run(
                 tools / "python",
                 "-m",
@@ -83,29 +87,31 @@ def check(name, python, requirements):
     print(f"ok: {name}", flush=True)
 
 
-def main(newest, *wanted):
-    with TemporaryDirectory() as dist:
+def run_demo(tools, folder):
+    formats = ("--format", "markdown", "--format", "junit", "--format", "csv")
+    run(tools / "bothways", "run", *DEMO, *formats, cwd=folder)
+    assert json.loads(Path(folder, "out/bias_report.json").read_text())["pairs"] == 80
+
+
+def main(newest):
+    with TemporaryDirectory() as dist, ThreadPoolExecutor(2) as pool:
         run(sys.executable, "-m", "build", "--no-isolation", "--outdir", dist, cwd=ROOT)
         (wheel,) = Path(dist).glob("*.whl")
-        git = f"git+{ROOT.as_uri()}"
         checks = [
-            (
-                "wheel, oldest Python, all extras at their lower bounds",
+            pool.submit(
+                check,
+                "wheel, oldest Python, lower bounds",
                 sys.executable,
-                [f"{wheel}[all]", *lower_bounds(), *TEST_TOOLS],
+                wheel.as_uri(),
+                at_lower_bounds=True,
             ),
-            ("wheel, newest Python, no extras", newest, [wheel]),
-            ("git URL, oldest Python, no extras", sys.executable, [git]),
-            ("git URL, newest Python, all extras", newest, [f"bothways[all] @ {git}"]),
+            pool.submit(
+                check, "git URL, newest Python", newest, f"git+{ROOT.as_uri()}", at_lower_bounds=False
+            ),
         ]
-        with ThreadPoolExecutor(2) as pool:
-            list(
-                pool.map(
-                    lambda each: check(*each),
-                    [each for each in checks if all(word in each[0] for word in wanted)],
-                )
-            )
+        for each in checks:
+            each.result()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(sys.argv[1])
