@@ -1,6 +1,6 @@
 """What an adapter hands to the core."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,6 +42,8 @@ class Output:
     latency: float | None = None
     # Where the core looks up the `pair_by` and `category_by` settings, by plain or dotted key.
     metadata: Mapping[str, Any] = field(default_factory=dict)
+    # The user's own columns, which the reports hand back.
+    extra: Mapping[str, Any] | None = None
     # People's score of this output alone, named by the `label_score` setting. The higher one wins the label.
     human_score: float | None = None
     # Opaque JSON, stored with the run and handed back on a push. No secret belongs here.
@@ -77,6 +79,11 @@ class Variant:
     was_asked: Callable[[Output], bool] | None = None
     # How many rows of its suite it has not delivered yet. A run with any cannot pass.
     pending: int = 0
+    # The platform's own layout makes it the baseline of two, as Promptfoo's first column. The order in which
+    # rows were stored is no such layout.
+    default_baseline: bool = False
+    # A file's columns that the judge does not see.
+    unseen_columns: Collection[str] = ()
     # For a variant that Python code hands to `compare` directly: the adapter that pushes to its rows.
     platform: str | None = None
 
@@ -87,6 +94,8 @@ class Recorded:
 
     verdict: Verdict
     reply: str = ""
+    # By criterion, in a run that has criteria. `verdict` is then the first one's.
+    verdicts: Mapping[str, Verdict] | None = None
 
 
 @dataclass(slots=True, kw_only=True)
@@ -98,6 +107,8 @@ class Row:
     # Where it stands, for messages: "pairs.csv, row 7".
     place: str = ""
     label: Label | None = None
+    # By criterion.
+    labels: Mapping[str, Label] | None = None
     baseline_first: Recorded | None = None
     candidate_first: Recorded | None = None
 
@@ -113,3 +124,5 @@ class Rows:
     model_names: tuple[str, ...] = ()
     # Who gave the recorded verdicts, if the source says.
     recorded_by: str | None = None
+    # The columns that the judge does not see. Read after the rows.
+    unseen_columns: Collection[str] = ()

@@ -17,6 +17,8 @@ class Pair:
     case: str
     category: str | None = None
     label: Label | None = None
+    # By criterion. `label` stands for the first criterion where that has none of its own.
+    labels: Mapping[str, Label] | None = None
     task: str
     reference: str | None = None
     baseline: str

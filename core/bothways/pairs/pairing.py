@@ -26,6 +26,8 @@ class Coverage:
     was_asked: Callable[[Output], bool] | None = None
     baseline_pending: int = 0
     candidate_pending: int = 0
+    # The user asked for the part that exists, so pending rows are only left out.
+    partial: bool = False
 
 
 def by_case(item: Rendered) -> str | None:
@@ -71,7 +73,8 @@ def pair_variants(
         _grouped([item for item in side if not _superseded(item)], key) for side in (baseline, candidate)
     )
     keyless = baselines.pop(None, []) + candidates.pop(None, [])
-    if not baselines.keys() & candidates.keys():
+    # A candidate with no row at all has failed every case.
+    if (candidate or not baseline) and not baselines.keys() & candidates.keys():
         raise InputError(
             f"The two variants share no case. The baseline has {_example(baseline, key)}; the candidate has "
             f"{_example(candidate, key)}. Run both on the same cases, or name a key they share with --pair-by."
@@ -96,6 +99,7 @@ class _Absences:
     def __init__(self, maker: PairMaker, coverage: Coverage, tasks: Sequence[Trials]) -> None:
         self._maker = maker
         self._was_asked = coverage.was_asked or (lambda _: True)
+        self._unfinished = "not_asked" if coverage.partial else "pending"
         self._pending: dict[Side, int] = {
             "baseline": coverage.baseline_pending,
             "candidate": coverage.candidate_pending,
@@ -114,14 +118,14 @@ class _Absences:
             return replace(skipped, reason="candidate_not_asked")
         if self._pending["candidate"] > 0:
             self._pending["candidate"] -= 1
-            return replace(skipped, reason="candidate_pending")
+            return replace(skipped, reason=f"candidate_{self._unfinished}")
         return replace(skipped, unanswered=baseline.usable)
 
     def still_pending(self) -> Iterator[Skipped]:
         for side, rows in self._pending.items():
             for number in range(1, rows + 1):
                 name = f"pending {number}"
-                yield Skipped(reason=f"{side}_pending", side=side, id=name, case=name, task="")
+                yield Skipped(reason=f"{side}_{self._unfinished}", side=side, id=name, case=name, task="")
 
 
 def _superseded(item: Rendered) -> bool:

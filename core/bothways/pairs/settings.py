@@ -1,6 +1,6 @@
 """The settings that choose and pair outputs. They are all that an adapter needs."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -18,6 +18,18 @@ class SourceSettings(RequestSettings):
     context: str | None = Field(
         None,
         description="The column, var, metadata key, observation or span that holds the retrieved context.",
+    )
+    input_field: str | None = Field(None, description="A dotted path to the task in a structured input.")
+    output_field: str | None = Field(None, description="A dotted path to the answer in a structured output.")
+    keep_thinking: bool = Field(False, description="Show the judge the thinking at the start of an output.")
+    label_values: dict[str, Literal["baseline", "candidate", "tie", ""]] = Field(
+        {}, description='What a file\'s own labels mean: `"A>B" = "baseline"`.'
+    )
+    reruns: Literal["newest", "trials"] = Field(
+        "newest", description="For an experiment that was run again: judge the newest rows, or all as trials."
+    )
+    partial: bool = Field(
+        False, description="Judge the rows that exist, even if they are only part of the suite."
     )
     label_score: str | None = Field(None, description="The platform score that holds people's ratings.")
     since: TypedMoment | None = Field(None, description="Start of the time window for traces and logs (UTC).")

@@ -151,7 +151,7 @@ def _from_variants(matchup: Matchup, settings: Settings) -> tuple[Stored, Iterat
     blinder = Blinder([*variants[0].model_names, *variants[1].model_names, *settings.mask])
     maker = PairMaker(blinder, settings.category_by, not any(variant.is_reference for variant in variants))
     stored = Stored(baseline.stored(), candidate.stored(), [matchup.note] if matchup.note else [])
-    coverage = Coverage(variants[1].was_asked, variants[0].pending, variants[1].pending)
+    coverage = Coverage(variants[1].was_asked, variants[0].pending, variants[1].pending, settings.partial)
     made = pair_variants(
         *outputs, maker, _key(matchup, settings), named=bool(settings.pair_by), coverage=coverage
     )
