@@ -112,6 +112,7 @@ class Pipeline:
             repeats=settings.repeats,
             seed=settings.seed,
             prefix=settings.score_prefix,
+            unseen_columns=stored.unseen_columns,
             notes=stored.notes,
         )
         self.store.runs.save(run)

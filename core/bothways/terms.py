@@ -9,10 +9,10 @@ Outcome: TypeAlias = Literal[
 ]
 Label: TypeAlias = Literal["baseline", "candidate", "tie"]
 Side: TypeAlias = Literal["baseline", "candidate"]
-Policy: TypeAlias = Literal["tie", "unresolved", "review", "consistent-only"]
+Policy: TypeAlias = Literal["tie", "unresolved", "review", "consistent-only", "worst-case"]
 # How a pair counts for the candidate under a policy.
 Standing: TypeAlias = Literal["win", "loss", "tie", "unresolved", "excluded"]
-Release: TypeAlias = Literal["not-worse", "better", "none"]
+Release: TypeAlias = Literal["not-worse", "better", "no-regression", "none"]
 Decision: TypeAlias = Literal["pass", "fail", "inconclusive", "judge_unreliable", "too_few"]
 
 VERDICTS: tuple[Verdict, ...] = get_args(Verdict)

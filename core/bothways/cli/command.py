@@ -13,7 +13,8 @@ from bothways.errors import BothwaysError
 _MOST_UNGROUPED = 16
 _GROUPS = {
     "What the judge is asked": "criteria rubric rubric_file template judge_version",
-    "Reading the sources": "columns pair_by category_by context label_score since until trajectory",
+    "Reading the sources": "columns input_field output_field context pair_by category_by label_values label_score "
+    "since until partial trajectory keep_thinking",
     "Fewer calls and lower cost": "early_stop swap_sample batch max_calls max_cost cache shard seed",
     "Rates and failed requests": "concurrency requests_per_minute tokens_per_minute timeout retries",
     "Checks of the judge": "calibration repeats controls",

@@ -26,11 +26,14 @@ Policy = Annotated[
     str | None,
     Option(
         metavar="P",
-        help="How flipped and unstable pairs count: tie (default), unresolved, review, consistent-only.",
+        help="How flipped and unstable pairs count: tie (default), unresolved, review, consistent-only, worst-case.",
     ),
 ]
 Release = Annotated[
-    str | None, Option(metavar="RULE", help="not-worse (default), better, or none to audit only the judge.")
+    str | None,
+    Option(
+        metavar="RULE", help="not-worse (default), better, no-regression, or none to audit only the judge."
+    ),
 ]
 Margin = Annotated[float | None, Option(help="How far under 0.5 not-worse draws its line (0.05).")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="The folder for reports (out).")]
@@ -68,7 +71,18 @@ Template = Annotated[Path | None, Option(help="A Jinja file that replaces the wh
 Columns = Annotated[
     list[str] | None,
     Option(
-        "--column", metavar="OURS=YOURS", callback=_each_has_a_value, help="Map a file's column. Repeatable."
+        "--column",
+        metavar="OURS=YOURS",
+        callback=_each_has_a_value,
+        help="Map a file's column; with nothing after =, ignore it. Repeatable.",
+    ),
+]
+LabelValues = Annotated[
+    list[str] | None,
+    Option(
+        "--map-label",
+        metavar="YOURS=OURS",
+        help="What a value in a file's label column means: baseline, candidate or tie. Repeatable.",
     ),
 ]
 LabelScore = Annotated[str | None, Option(metavar="NAME", help="The platform score that people gave.")]
@@ -98,6 +112,11 @@ def arguments(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
             value = {key: value}
         given = overlaid(given, {name.replace("-", "_"): value})
     flags["columns"] = _assigned(flags.get("columns"))
+    # A label such as A=B holds the separator itself.
+    flags["label_values"] = {
+        theirs.strip(): ours.strip().lower()
+        for theirs, _, ours in (item.rpartition("=") for item in flags.get("label_values") or ())
+    }
     flags["criteria"] = {name: text or {} for name, text in _assigned(flags.get("criteria")).items()}
     if isinstance(judges := flags.get("judge"), list) and len(judges) == 1:
         flags["judge"] = judges[0]

@@ -32,6 +32,7 @@ def run(
     release: options.Release = None,
     margin: options.Margin = None,
     judge_version: options.JudgeVersion = None,
+    criteria: options.Criteria = None,
     rubric: options.Rubric = None,
     rubric_file: options.RubricFile = None,
     template: options.Template = None,
@@ -40,6 +41,23 @@ def run(
     category_by: Annotated[
         str | None, Option(metavar="KEY", help="The metadata key of the category.")
     ] = None,
+    input_field: Annotated[
+        str | None, Option(metavar="PATH", help="The task's field in a structured input, as a dotted path.")
+    ] = None,
+    output_field: Annotated[
+        str | None, Option(metavar="PATH", help="The answer's field in a structured output.")
+    ] = None,
+    context: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The column, var, observation or span with the retrieved context."),
+    ] = None,
+    keep_thinking: Annotated[
+        bool | None, Option("--keep-thinking", help="Show the judge the thinking at an output's start.")
+    ] = None,
+    partial: Annotated[
+        bool | None, Option("--partial", help="Judge the rows that exist, even if the suite is unfinished.")
+    ] = None,
+    label_values: options.LabelValues = None,
     label_score: options.LabelScore = None,
     since: Annotated[
         str | None, Option(metavar="TIME", help="Start of the window for traces and logs.")
