@@ -4,31 +4,34 @@ from base64 import b64encode
 from collections.abc import Iterator
 from functools import cache
 from hashlib import sha256
-from importlib.resources import files
-from itertools import islice
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bothways.gate.checks import percent
 from bothways.printable import printable
-from bothways.report import summary, wording
-from bothways.report.browser import EmbeddedPairs, link
+from bothways.report import assets, filters, summary, wording
+from bothways.report.browser import EmbeddedPairs, Matchup, embedded
 from bothways.report.details import details
 from bothways.report.overview import Overview, platforms, variants
 from bothways.report.view import RunView
 
 _MOST_ROWS = 500
+_STYLE = (*assets.VIEWER_STYLE, "style.css")
+_SCRIPT = (*assets.VIEWER_SCRIPT, "sorting.js", "browser/filters.js", "browser/pair.js", "browser/list.js")
 
 
 def report_page(view: RunView) -> Iterator[str]:
+    pairs = EmbeddedPairs([Matchup(view)])
+    labelled = any(pair.best_label for pair in view.every_pair)
+    controls = filters.report_controls(categories=bool(view.report.categories), labels=labelled, themes=False)
     return _page(
         "report.html",
         report=view.report,
         summary=summary.Summary(view.report),
         details=details(view.report, _MOST_ROWS),
-        skipped=list(islice(view.skipped(), _MOST_ROWS)),
-        pairs=EmbeddedPairs(view),
+        pairs=pairs,
+        setup=pairs.setup(controls),
     )
 
 
@@ -50,22 +53,22 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        percent=percent, printable=printable, excerpt=wording.excerpt, link=link, source_hash=_source_hash
+        percent=percent,
+        printable=printable,
+        excerpt=wording.excerpt,
+        address=filters.address,
+        embedded=lambda value: embedded(value).decode(),
+        source_hash=_source_hash,
     )
     environment.globals.update(
-        style=_asset("style.css"),
-        script=_asset("pairs.js"),
+        style=assets.joined(*_STYLE),
+        script=assets.joined(*_SCRIPT),
         estimate=wording.estimate,
-        KINDS=wording.KINDS,
         METHOD=summary.METHOD,
         ONE_ORDER=summary.ONE_ORDER,
         RESULTS=summary.RESULTS,
     )
     return environment
-
-
-def _asset(name: str) -> str:
-    return (files(__package__) / "pages" / name).read_text(encoding="utf-8")
 
 
 def _source_hash(source: str) -> str:
