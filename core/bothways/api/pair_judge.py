@@ -103,7 +103,7 @@ class _Session:
             *(self._caller.verdict(present(pair, order)) for order in ORDERS)
         )
         judged = JudgedPair(case=pair.case, baseline_first=first.verdict, candidate_first=second.verdict)
-        replies = dict(zip(ORDERS, map(self._store.verdicts.reply, (first, second)), strict=True))
+        replies = dict(zip(ORDERS, (first.reply, second.reply), strict=True))
         return row_score(judged, replies, self._policy)
 
     def _serve(self) -> None:

@@ -197,5 +197,4 @@ def _save(chunk: list[Item], stored: Stored, store: Store, run: Run) -> None:
             pairs.append((stored.pairs, made))
             stored.count(made)
     store.pairs.add(run, pairs, (made for made, _ in chunk if isinstance(made, Skipped)))
-    numbers = store.verdicts.add((None, reply) for reply in recorded.values())
-    store.verdicts.show(run, zip(recorded, numbers, strict=True))
+    store.verdicts.record(run, recorded)

@@ -110,9 +110,9 @@ def copy_pairs(source: Store, run: Run, target: Store, copy: Run) -> None:
 
 def _copy_verdicts(source: Store, run: Run, target: Store, copy: Run, moved: dict[int, int]) -> None:
     for chunk in chunks(source.verdicts.everything(run), most=_CHUNK):
-        stored = target.verdicts.add((key, reply) for _, key, reply in chunk)
+        stored = target.verdicts.add([answer for _, _, answer in chunk])
         showings = (showing._replace(position=moved[showing.position]) for showing, _, _ in chunk)
-        target.verdicts.show(copy, zip(showings, stored, strict=True))
+        target.verdicts.show(copy, zip(showings, (each.number for each in stored), strict=True))
 
 
 def _total(usages: Sequence[Usage]) -> Usage:

@@ -14,6 +14,7 @@ from bothways.store.labels import Labels
 from bothways.store.pairs import Pairs
 from bothways.store.runs import Runs
 from bothways.store.schema import migrate
+from bothways.store.texts import Texts
 from bothways.store.verdicts import Verdicts
 
 FILE_NAME = "store.db"
@@ -50,18 +51,13 @@ def open_store(home: Path) -> Iterator[Store]:
 def open_file(path: Path) -> Iterator[Store]:
     try:
         with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS, check_same_thread=False)) as connection:
-            # The default page holds only one pair of usual length, and half of it stays empty.
-            connection.execute("PRAGMA page_size = 8192")
-            connection.execute("PRAGMA cache_size = -16000")
+            connection.execute("PRAGMA cache_size = -32000")
             _use_write_ahead_log(connection)
             migrate(connection, str(path))
-            yield Store(
-                Runs(connection),
-                Pairs(connection),
-                Verdicts(connection),
-                Labels(connection),
-                Batches(connection),
-            )
+            texts = Texts(connection)
+            verdicts, labels = Verdicts(connection, texts), Labels(connection)
+            pairs = Pairs(connection, texts, verdicts, labels)
+            yield Store(Runs(connection, pairs), pairs, verdicts, labels, Batches(connection))
     except sqlite3.OperationalError as error:
         raise ServiceError(
             f"The store {path} failed: {error}. Fix that and run again; stored verdicts are kept."
@@ -69,7 +65,7 @@ def open_file(path: Path) -> Iterator[Store]:
     except sqlite3.DatabaseError as error:
         if type(error) is not sqlite3.DatabaseError:
             raise
-        raise InputError(f"{path} is no readable store: {error}. Restore it, or move it away.") from None
+        raise InputError(f"{path} cannot be read as a store: {error}. Restore it, or move it away.") from None
 
 
 # SQLite does not wait for the lock when it changes the journal mode of a new file.
@@ -80,6 +76,9 @@ def open_file(path: Path) -> Iterator[Store]:
     reraise=True,
 )
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
+    if not connection.execute("PRAGMA page_count").fetchone()[0]:
+        # The file then shrinks when rows are deleted. Only an empty file can be given this mode.
+        connection.execute("PRAGMA auto_vacuum = FULL")
     # A commit then survives a killed process without waiting for the disk.
     connection.execute("PRAGMA journal_mode = WAL")
     connection.execute("PRAGMA synchronous = NORMAL")

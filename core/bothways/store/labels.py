@@ -1,11 +1,12 @@
 """Labels from review. They belong to a pair's texts, and so carry over to later runs."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
+from bothways.resolve.outcomes import JudgedPair
 from bothways.terms import Label
 
 # Why a person was shown the pair: its case was drawn at random, or the judge could not settle it.
@@ -21,7 +22,7 @@ class Labels:
         now = datetime.now(UTC).isoformat()
         with self._db:
             self._db.executemany(
-                "INSERT INTO labels VALUES (?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET label = excluded.label,"
+                "INSERT INTO labels VALUES (?, '', '', ?, ?, ?) ON CONFLICT DO UPDATE SET choice = excluded.choice,"
                 " origin = iif(origin = 'sample', origin, excluded.origin), created = excluded.created",
                 ((key, label, origin, now) for key, label in labels.items()),
             )
@@ -40,3 +41,11 @@ class Labels:
     def origins(self) -> dict[str, Origin]:
         """Where each labelled pair's label came from, by `Pair.key`."""
         return dict(self._db.execute("SELECT key, origin FROM labels").fetchall())
+
+    def attach(self, pairs: Sequence[JudgedPair], criterion: str) -> None:
+        """Give each pair its label from review."""
+        if labels := dict(
+            self._db.execute("SELECT key, choice FROM labels WHERE criterion = ?", (criterion,))
+        ):
+            for pair in pairs:
+                pair.review_label = labels.get(pair.key)

@@ -1,134 +1,179 @@
-"""A run's pairs and skipped outputs. Texts are stored once, however many runs hold them."""
+"""A run's pairs and skipped outputs."""
 
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, fields
+from itertools import chain
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import orjson
+from pydantic_core import from_json, to_json
 
+from bothways.chunks import chunks
+from bothways.judges.base import Reply
+from bothways.model import OVERALL
 from bothways.pairs.pair import Pair, Skipped
 from bothways.resolve.outcomes import JudgedPair
+from bothways.store.labels import Labels
 from bothways.store.records import Run
+from bothways.store.texts import Texts
+from bothways.store.transactions import writing
+from bothways.store.verdicts import Verdicts
+from bothways.terms import Order
+
+_COLUMNS = ("key", "id", "case", "category", "label", "identical")
+_TEXTS = ("task", "baseline", "candidate", "reference", "context", "baseline_context", "candidate_context")
+# Any other field that differs from its default goes into one more text, as JSON.
+_DETAILS = {field.name: field.default for field in fields(Pair) if field.name not in (*_COLUMNS, *_TEXTS)}
+_NO_DETAILS = tuple(_DETAILS.values())
+_texts_of, _details_of = attrgetter(*_TEXTS), attrgetter(*_DETAILS)
+_PAIRS_PER_QUERY = 200
+
+
+class ShownPair(NamedTuple):
+    """A pair with its texts and the judge's first reply in each order."""
+
+    position: int
+    pair: Pair
+    # A panel's reply has the panel's verdict, and the text of the first member that voted for it.
+    replies: dict[Order, Reply]
+    # With a panel, the reply of each member that was asked, by the member's place in the panel.
+    member_replies: dict[Order, dict[int, Reply]]
 
 
 @dataclass(frozen=True)
 class Pairs:
     _db: sqlite3.Connection
+    _texts: Texts
+    _verdicts: Verdicts
+    _labels: Labels
 
     def add(self, run: Run, pairs: Sequence[tuple[int, Pair]], skipped: Iterable[Skipped] = ()) -> None:
         """Each pair comes with its position in the run."""
-        with self._db:
+        held = [(*_texts_of(pair), _details(pair)) for _, pair in pairs]
+        with writing(self._db):
+            ids = self._texts.add(chain.from_iterable(zip(*held, strict=True)))
             self._db.executemany(
-                "INSERT OR IGNORE INTO texts VALUES (?, ?, ?, ?, ?)",
-                ((pair.key, pair.task, pair.reference, pair.baseline, pair.candidate) for _, pair in pairs),
-            )
-            self._db.executemany(
-                f"INSERT INTO pairs VALUES ({', '.join('?' * 14)})",
-                ((run.number, position, *_columns(pair)) for position, pair in pairs),
-            )
-            self._db.executemany(
-                "INSERT INTO skipped VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                f"INSERT INTO pairs VALUES ({', '.join('?' * 18)})",
                 (
-                    (run.number, s.reason, s.side, s.id, s.case, s.task, s.unanswered, _packed(s.ref), s.url)
-                    for s in skipped
+                    (
+                        *(run.number, position, pair.key, pair.id, pair.case, pair.category, pair.label),
+                        *(int(pair.identical), len(pair.baseline), len(pair.candidate), *map(ids.get, texts)),
+                    )
+                    for (position, pair), texts in zip(pairs, held, strict=True)
                 ),
+            )
+            self._db.executemany(
+                "INSERT INTO skipped VALUES (?, ?)", ((run.number, _json(output)) for output in skipped)
             )
 
     def get(self, run: Run, position: int) -> Pair:
-        row = self._db.execute(
-            "SELECT key, id, case_key, category, label, task, reference, baseline, candidate, masked,"
-            " baseline_ref, candidate_ref, url, identical FROM pairs JOIN texts USING (key) WHERE run = ? AND position = ?",
-            (run.number, position),
-        ).fetchone()
-        return Pair(
-            key=row[0],
-            id=row[1],
-            case=row[2],
-            category=row[3],
-            label=row[4],
-            task=row[5],
-            reference=row[6],
-            baseline=row[7],
-            candidate=row[8],
-            masked=row[9],
-            baseline_ref=_unpacked(row[10]),
-            candidate_ref=_unpacked(row[11]),
-            url=row[12],
-            identical=bool(row[13]),
-        )
+        return next(self.texts(run, [position]))[1]
 
-    def judged(self, run: Run) -> list[JudgedPair]:
-        """Every pair, by position, with the verdicts and labels that it has so far."""
+    def texts(self, run: Run, positions: Iterable[int] | None = None) -> Iterator[tuple[int, Pair]]:
+        """The pairs at these positions, in the order given; without positions, every pair."""
+        for some in chunks(self._positions(run, positions), most=_PAIRS_PER_QUERY):
+            rows = self._db.execute(
+                f"SELECT position, key, id, case_key, category, label, identical, {', '.join(_TEXTS)}, details"
+                " FROM pairs WHERE run = ? AND position IN (SELECT value FROM json_each(?))",
+                (run.number, orjson.dumps(some).decode()),
+            )
+            by_position = {row[0]: row for row in rows}
+            for position in some:
+                yield position, self._pair(by_position[position])
+
+    def stream(
+        self, run: Run, criterion: str = OVERALL, positions: Iterable[int] | None = None
+    ) -> Iterator[ShownPair]:
+        """`texts`, with the replies. Each reply's `verdict` is the one on `criterion`."""
+        for some in chunks(self._positions(run, positions), most=_PAIRS_PER_QUERY):
+            replies = self._verdicts.replies_at(run, some, criterion)
+            for position, pair in self.texts(run, some):
+                yield ShownPair(position, pair, *replies.get(position, ({}, {})))
+
+    def judged(self, run: Run, criterion: str = OVERALL) -> list[JudgedPair]:
+        """Every pair, by position, with the verdicts and labels that it has so far on one criterion."""
         rows = self._db.execute(
-            "SELECT position, key, id, case_key, category, pairs.label, labels.label, baseline_length,"
-            " candidate_length, identical FROM pairs LEFT JOIN labels USING (key) WHERE run = ? ORDER BY position",
+            "SELECT position, key, id, case_key, category, label, baseline_length, candidate_length, identical"
+            " FROM pairs WHERE run = ? ORDER BY position",
             (run.number,),
         )
         pairs = [
             JudgedPair(
-                position=row[0],
-                key=row[1],
-                id=row[2],
-                case=row[3],
-                category=row[4] and sys.intern(row[4]),
-                label=row[5],
-                review_label=row[6],
-                baseline_length=row[7],
-                candidate_length=row[8],
-                identical=bool(row[9]),
+                position=position,
+                key=key,
+                id=row_id,
+                case=case,
+                category=category and sys.intern(category),
+                label=label and sys.intern(label),
+                baseline_length=baseline_length,
+                candidate_length=candidate_length,
+                identical=bool(identical),
             )
-            for row in rows
+            for position, key, row_id, case, category, label, baseline_length, candidate_length, identical in rows
         ]
-        self._attach_verdicts(run, pairs)
+        self._verdicts.attach(run, pairs, criterion)
+        self._labels.attach(pairs, criterion)
         return pairs
 
     def skipped(self, run: Run) -> Iterator[Skipped]:
-        rows = self._db.execute(
-            "SELECT reason, side, id, case_key, task, unanswered, ref, url FROM skipped WHERE run = ?",
-            (run.number,),
+        rows = self._db.execute("SELECT output FROM skipped WHERE run = ?", (run.number,))
+        return (Skipped(**from_json(output)) for (output,) in rows)
+
+    def copy(self, run: Run, target: "Pairs", copy: Run) -> None:
+        """Give `copy`, which may be in another store, the pairs and skipped outputs of `run`."""
+        for some in chunks(self.texts(run), most=1000):
+            target.add(copy, some)
+        target.add(copy, [], list(self.skipped(run)))
+
+    def remove(self, runs: Iterable[Run]) -> None:
+        """Remove the pairs of these runs, and the texts that no other pair holds."""
+        numbers = [(run.number,) for run in runs]
+        with writing(self._db):
+            for table in ("skipped", "presentations"):
+                self._db.executemany(f"DELETE FROM {table} WHERE run = ?", numbers)
+            if self._db.executemany("DELETE FROM pairs WHERE run = ?", numbers).rowcount > 0:
+                held = self._db.execute(f"SELECT {', '.join(_TEXTS)}, details FROM pairs")
+                self._texts.keep_only(set(chain.from_iterable(held)))
+
+    def _positions(self, run: Run, given: Iterable[int] | None) -> Iterable[int]:
+        if given is not None:
+            return given
+        return range(
+            self._db.execute("SELECT count(*) FROM pairs WHERE run = ?", (run.number,)).fetchone()[0]
         )
-        for reason, side, row_id, case, task, unanswered, ref, url in rows:
-            yield Skipped(
-                reason=reason,
-                side=side,
-                id=row_id,
-                case=case,
-                task=task,
-                unanswered=bool(unanswered),
-                ref=_unpacked(ref),
-                url=url,
-            )
 
-    def _attach_verdicts(self, run: Run, pairs: list[JudgedPair]) -> None:
-        rows = self._db.execute(
-            "SELECT position, repeat, max(iif(shown = 'baseline_first', v.verdict, NULL)),"
-            " max(iif(shown = 'candidate_first', v.verdict, NULL))"
-            " FROM presentations p JOIN verdicts v ON v.number = p.verdict WHERE run = ?"
-            " GROUP BY position, repeat ORDER BY position, repeat",
-            (run.number,),
+    def _pair(self, row: tuple[Any, ...]) -> Pair:
+        _, key, row_id, case, category, label, identical, task, baseline, candidate, *optional, details = row
+        text = self._texts.get
+        more = from_json(text(details)) if details else {}
+        if any(optional):
+            more |= {
+                name: text(text_id) for name, text_id in zip(_TEXTS[3:], optional, strict=True) if text_id
+            }
+        return Pair(
+            key=key,
+            id=row_id,
+            case=case,
+            category=category,
+            label=label,
+            identical=bool(identical),
+            task=text(task),
+            baseline=text(baseline),
+            candidate=text(candidate),
+            **more,
         )
-        for position, repeat, baseline_first, candidate_first in rows:
-            pair = pairs[position]
-            pair.identical = False
-            if repeat == 0:
-                pair.baseline_first, pair.candidate_first = baseline_first, candidate_first
-            elif baseline_first and candidate_first:
-                pair.repeats += ((baseline_first, candidate_first),)
 
 
-def _columns(pair: Pair) -> tuple[Any, ...]:
-    return (
-        *(pair.key, pair.id, pair.case, pair.category, pair.label, pair.identical),
-        *(len(pair.baseline), len(pair.candidate), pair.masked),
-        *(_packed(pair.baseline_ref), _packed(pair.candidate_ref), pair.url),
-    )
+def _details(pair: Pair) -> str | None:
+    values = _details_of(pair)
+    if values == _NO_DETAILS:
+        return None
+    given = {name: value for name, value in zip(_DETAILS, values, strict=True) if value != _DETAILS[name]}
+    return _json(given).decode()
 
 
-def _packed(ref: Any) -> bytes | None:
-    return None if ref is None else orjson.dumps(ref)
-
-
-def _unpacked(ref: bytes | None) -> Any:
-    return None if ref is None else orjson.loads(ref)
+def _json(value: object) -> bytes:
+    return to_json(value, inf_nan_mode="null", fallback=dict)

@@ -35,6 +35,8 @@ class Plan(BaseModel):
     fresh_after: int | None = None
     # Whether the fingerprint captures the judge.
     cacheable: bool = True
+    # If it does not, the token under which this run's verdicts are cached.
+    reuse_scope: str = ""
     # The calibration file's content, if there was one.
     calibration: dict[str, Any] | None = None
     pairs_digest: str
@@ -63,7 +65,11 @@ class Result(BaseModel):
     """Saved once judging has finished."""
 
     usage: Usage = Usage()
+    # With a panel, each member's share of it.
+    member_usage: list[Usage] = []
     controls: Controls | None = None
+    # With criteria, the controls on each. `controls` then holds those on the first.
+    criteria_controls: dict[str, Controls] = {}
     # Only this many cases count, from the start of the seeded order.
     stopped_after: int | None = None
     swap_sample: int | None = None
@@ -85,3 +91,7 @@ class Run:
     result: Result | None = None
     # `bias_report.json` as the run wrote it.
     report: str | None = None
+    # The version of the reply parser that read all of its verdicts.
+    parser: int = 0
+    # What `explain` found, as JSON.
+    themes: str | None = None

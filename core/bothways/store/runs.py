@@ -8,21 +8,24 @@ from datetime import UTC, datetime
 from typing import Any
 
 from bothways.errors import InputError, nearest
+from bothways.store.pairs import Pairs
 from bothways.store.records import Plan, Result, Run
+from bothways.store.transactions import writing
 
 LATEST = "latest"
-_SELECT = "SELECT number, id, created, plan, result, report FROM runs"
+_SELECT = "SELECT number, id, created, plan, result, report, parser, themes FROM runs"
 
 
 @dataclass(frozen=True)
 class Runs:
     _db: sqlite3.Connection
+    _pairs: Pairs
 
     def start(self) -> Run:
         """Comes before anything that can fail, so that `latest` never means an older run that passed."""
         created = datetime.now(UTC).replace(microsecond=0)
         run_id = f"{created:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        with self._db:
+        with writing(self._db):
             cursor = self._db.execute(
                 "INSERT INTO runs (id, created) VALUES (?, ?)", (run_id, created.isoformat())
             )
@@ -30,16 +33,25 @@ class Runs:
 
     def save(self, run: Run) -> None:
         plan, result = (part and part.model_dump_json() for part in (run.plan, run.result))
-        with self._db:
+        with writing(self._db):
             self._db.execute(
-                "UPDATE runs SET plan = ?, result = ?, report = ? WHERE number = ?",
-                (plan, result, run.report, run.number),
+                "UPDATE runs SET plan = ?, result = ?, report = ?, parser = ?, themes = ? WHERE number = ?",
+                (plan, result, run.report, run.parser, run.themes, run.number),
             )
 
+    def clear(self, run: Run) -> None:
+        """Remove what a pull stored. The run stays, as an incomplete one."""
+        with writing(self._db):
+            self._db.execute(
+                "DELETE FROM verdicts WHERE key IS NULL AND number IN (SELECT verdict FROM presentations"
+                " WHERE run = ?1 EXCEPT SELECT verdict FROM presentations WHERE run != ?1)",
+                (run.number,),
+            )
+            self._pairs.remove([run])
+
     def discard(self, run: Run) -> None:
-        with self._db:
-            for table in ("pairs", "skipped", "presentations"):
-                self._db.execute(f"DELETE FROM {table} WHERE run = ?", (run.number,))
+        with writing(self._db):
+            self.clear(run)
             self._db.execute("DELETE FROM runs WHERE number = ?", (run.number,))
 
     def newest_first(self) -> Iterator[Run]:
@@ -74,9 +86,9 @@ class Runs:
             raise InputError("The store holds no run. Start one with `bothways run`, or check BOTHWAYS_HOME.")
         found = ids[:1] if name == LATEST else [i for i in ids if i.startswith(name) or i.endswith(name)]
         if len(found) != 1:
-            problem = "fits several runs" if found else "is no run"
+            problem = "Several runs match" if found else "The store has no run"
             raise InputError(
-                f"{name!r} {problem}. Nearest: {nearest(name, found or ids)}. `bothways runs` lists them."
+                f"{problem} {name!r}. Nearest: {nearest(name, found or ids)}. `bothways runs` lists them."
             )
         run = _run(self._db.execute(f"{_SELECT} WHERE id = ?", found).fetchone())
         if name == LATEST and run.plan and run.plan.candidates > 1:
@@ -88,12 +100,12 @@ class Runs:
 
 
 def _run(row: tuple[Any, ...]) -> Run:
-    number, run_id, created, plan, result, report = row
+    number, run_id, created, plan, result, *rest = row
     return Run(
         number,
         run_id,
         datetime.fromisoformat(created),
         plan and Plan.model_validate_json(plan),
         result and Result.model_validate_json(result),
-        report,
+        *rest,
     )

@@ -1,11 +1,18 @@
 """The store's format. Its version is the number of migrations applied; a released one never changes."""
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TypeAlias
 
 from bothways.errors import InputError
+from bothways.store.format2 import to_format_2
+from bothways.store.transactions import writing
 
-MIGRATIONS = (
+# SQL statements, or a function that runs them.
+Migration: TypeAlias = str | Callable[[sqlite3.Connection], None]
+
+MIGRATIONS: tuple[Migration, ...] = (
     """
     CREATE TABLE runs (
         number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, created TEXT NOT NULL,
@@ -46,25 +53,47 @@ MIGRATIONS = (
     );
     CREATE TABLE batched (key TEXT PRIMARY KEY, token TEXT NOT NULL) WITHOUT ROWID
     """,
+    to_format_2,
 )
 
 
-def migrate(connection: sqlite3.Connection, place: str, migrations: Sequence[str] = MIGRATIONS) -> None:
-    if _version(connection) == len(migrations):
-        return
-    with connection:
-        # Read again under the lock: another process may be migrating too.
-        connection.execute("BEGIN IMMEDIATE")
-        version = _version(connection)
-        if version > len(migrations):
-            raise InputError(
-                f"{place} has format {version}, and this bothways reads up to {len(migrations)}. Upgrade bothways."
-            )
-        for migration in migrations[version:]:
+def migrate(db: sqlite3.Connection, place: str, migrations: Sequence[Migration] = MIGRATIONS) -> None:
+    """One transaction holds all the steps, so a kill leaves the old format whole."""
+    if _version(db) != len(migrations):
+        with writing(db):
+            _apply(db, place, migrations)
+    if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'needs_rewriting'").fetchone():
+        # With no room for the copy, or another process in the way, the next command tries again.
+        with suppress(sqlite3.OperationalError):
+            _rewrite(db)
+
+
+def _apply(db: sqlite3.Connection, place: str, migrations: Sequence[Migration]) -> None:
+    # Read again under the lock: another process may be migrating too.
+    version = _version(db)
+    if version > len(migrations):
+        raise InputError(
+            f"{place} has format {version}, and this bothways reads up to {len(migrations)}. Upgrade bothways."
+        )
+    for migration in migrations[version:]:
+        if callable(migration):
+            migration(db)
+        else:
             for statement in migration.split(";"):
-                connection.execute(statement)
-        connection.execute(f"PRAGMA user_version = {len(migrations)}")
+                db.execute(statement)
+    if 0 < version < len(migrations):
+        db.execute("CREATE TABLE IF NOT EXISTS needs_rewriting (unused)")
+    db.execute(f"PRAGMA user_version = {len(migrations)}")
 
 
-def _version(connection: sqlite3.Connection) -> int:
-    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+def _rewrite(db: sqlite3.Connection) -> None:
+    """Leaves no bytes of the old format, which could hold credentials, in the file or in its log."""
+    db.execute("PRAGMA auto_vacuum = FULL")
+    db.execute("VACUUM")
+    busy, _, _ = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    if not busy:
+        db.execute("DROP TABLE IF EXISTS needs_rewriting")
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])

@@ -1,23 +1,54 @@
 """Verdicts: the cache, and which of them each run showed."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+import sys
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
+
+import orjson
 
 from bothways.judges.base import TOO_LONG, Reply
+from bothways.model import OVERALL
 from bothways.pairs.render import storable
 from bothways.redact import blank, keys_in_environment
+from bothways.resolve.outcomes import JudgedPair
 from bothways.store.records import Run
-from bothways.terms import Order, Verdict
+from bothways.store.texts import Texts
+from bothways.store.transactions import writing
+from bothways.terms import ORDERS, Order, Verdict
 
-_REPLY = "v.verdict, reply, served_model, input_tokens, cached_tokens, output_tokens, finish_reason, seconds"
+# A pair's reply in each order and, with a panel, those of its members.
+Replies: TypeAlias = tuple[dict[Order, Reply], dict[Order, dict[int, Reply]]]
+
+_REPLY = (
+    "v.verdict, by_criterion, reply, served_model, input_tokens, cached_tokens, output_tokens,"
+    " finish_reason, seconds"
+)
 _OF_RUN = "FROM presentations p JOIN verdicts v ON v.number = p.verdict WHERE p.run = ?"
+_IN_ORDER = "ORDER BY position, repeat, candidate_first, member"
+_SECONDS_A_DAY = 86_400
+
+
+class Answer(NamedTuple):
+    """A reply as the cache holds it."""
+
+    # None if it is never to be reused.
+    key: str | None
+    reply: Reply
+    # The verdict was read from the text, so a later parser may read it anew.
+    from_text: bool = False
 
 
 class StoredVerdict(NamedTuple):
     number: int
-    verdict: Verdict
+    reply: Reply
+    from_text: bool = False
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.reply.verdict
 
 
 class Showing(NamedTuple):
@@ -26,57 +57,127 @@ class Showing(NamedTuple):
     position: int
     order: Order
     repeat: int = 0
+    # The place in the panel of the judge that answered.
+    member: int = 0
 
 
 @dataclass(frozen=True)
 class Verdicts:
     _db: sqlite3.Connection
+    _texts: Texts
     # A proxy may echo the request, key and all, as its reply.
     _keys: list[str] = field(default_factory=keys_in_environment, repr=False)
 
     def newest(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(number), 0) FROM verdicts").fetchone()[0])
 
-    def cached(self, key: str, after: int = 0) -> StoredVerdict | None:
-        """The newest verdict under this key, if its number is past `after`."""
-        row = self._db.execute(
-            "SELECT number, verdict FROM verdicts WHERE key = ? AND number > ? ORDER BY number DESC LIMIT 1",
-            (key, after),
-        ).fetchone()
-        return StoredVerdict(*row) if row else None
+    def cached(self, key: str, after: int = 0) -> list[StoredVerdict]:
+        """The verdicts under this key whose numbers are past `after`, newest first."""
+        rows = self._db.execute(
+            f"SELECT number, from_text, {_REPLY} FROM verdicts v WHERE key = ? AND number > ? ORDER BY number DESC",
+            (bytes.fromhex(key), after),
+        )
+        return [StoredVerdict(row[0], self._reply(row[2:]), bool(row[1])) for row in rows]
 
-    def add(self, replies: Iterable[tuple[str | None, Reply]]) -> list[StoredVerdict]:
-        """Commit (cache key, reply) at once. A reply with no key is never reused."""
-        with self._db:
-            return [StoredVerdict(self._insert(key, reply), reply.verdict) for key, reply in replies]
-
-    def show(self, run: Run, showings: Iterable[tuple[Showing, StoredVerdict]]) -> None:
-        with self._db:
+    def add(self, answers: Sequence[Answer]) -> list[StoredVerdict]:
+        """Commits them at once."""
+        day = today()
+        with writing(self._db):
+            first = self.newest() + 1
             self._db.executemany(
-                "INSERT OR REPLACE INTO presentations VALUES (?, ?, ?, ?, ?)",
-                ((run.number, at.position, at.repeat, at.order, stored.number) for at, stored in showings),
+                f"INSERT INTO verdicts VALUES ({', '.join('?' * 13)})",
+                (self._row(number, day, answer) for number, answer in enumerate(answers, first)),
+            )
+        return [StoredVerdict(number, *answer[1:]) for number, answer in enumerate(answers, first)]
+
+    def revise(self, reread: Iterable[StoredVerdict]) -> None:
+        """Save what today's parser reads in these replies."""
+        with writing(self._db):
+            self._db.executemany(
+                "UPDATE verdicts SET verdict = ?, by_criterion = ?, from_text = ? WHERE number = ?",
+                ((each.verdict, _by_criterion(each.reply), each.from_text, each.number) for each in reread),
             )
 
-    def reply(self, stored: StoredVerdict) -> Reply:
-        return _reply(
-            *self._db.execute(
-                f"SELECT {_REPLY} FROM verdicts v WHERE number = ?", (stored.number,)
-            ).fetchone()
-        )
+    def show(self, run: Run, showings: Iterable[tuple[Showing, int]]) -> None:
+        """Each showing comes with its verdict's number."""
+        with writing(self._db):
+            self._db.executemany(
+                "INSERT OR REPLACE INTO presentations VALUES (?, ?, ?, ?, ?, ?)",
+                (
+                    (run.number, position, repeat, ORDERS.index(order), member, number)
+                    for (position, order, repeat, member), number in showings
+                ),
+            )
 
-    def replies(self, run: Run, position: int) -> dict[Order, Reply]:
-        """A pair's first reply in each order."""
+    def withdraw(self, run: Run) -> None:
+        """The run then shows no verdict. They stay in the cache."""
+        with writing(self._db):
+            self._db.execute("DELETE FROM presentations WHERE run = ?", (run.number,))
+
+    def record(self, run: Run, recorded: Mapping[Showing, Reply]) -> None:
+        """Verdicts that came with the pairs. Equal ones are stored once."""
+        distinct = {(reply.verdict, reply.text): reply for reply in recorded.values()}
+        with writing(self._db):
+            stored = self.add([Answer(None, reply) for reply in distinct.values()])
+            numbers = {content: each.number for content, each in zip(distinct, stored, strict=True)}
+            self.show(run, ((at, numbers[reply.verdict, reply.text]) for at, reply in recorded.items()))
+
+    def serving(self, fingerprint: str) -> set[str]:
+        """The model versions that served this judge when it was last called."""
+        rows = self._db.execute("SELECT model FROM serving WHERE fingerprint = ?", (fingerprint,))
+        return {model for (model,) in rows}
+
+    def set_serving(self, fingerprint: str, models: Iterable[str]) -> None:
+        with writing(self._db):
+            self._db.execute("DELETE FROM serving WHERE fingerprint = ?", (fingerprint,))
+            self._db.executemany(
+                "INSERT INTO serving VALUES (?, ?)", ((fingerprint, each) for each in models)
+            )
+
+    def attach(self, run: Run, pairs: Sequence[JudgedPair], criterion: str) -> None:
+        """Give each pair its verdicts on one criterion. `pairs` are all of the run's, by position."""
         rows = self._db.execute(
-            f"SELECT shown, {_REPLY} {_OF_RUN} AND position = ? AND repeat = 0", (run.number, position)
+            f"SELECT position, repeat, candidate_first, v.verdict, by_criterion {_OF_RUN} {_IN_ORDER}",
+            (run.number,),
         )
-        return {row[0]: _reply(*row[1:]) for row in rows}
+        last: tuple[int, int, Verdict] | None = None
+        for position, repeat, candidate_first, verdict, by_criterion in rows:
+            verdict = sys.intern(orjson.loads(by_criterion)[criterion] if criterion else verdict)
+            pair = pairs[position]
+            pair.identical = False
+            if repeat == 0:
+                setattr(pair, ORDERS[candidate_first], verdict)
+            elif not candidate_first:
+                last = position, repeat, verdict
+            elif last and last[:2] == (position, repeat):
+                pair.repeats += ((last[2], verdict),)
 
-    def everything(self, run: Run) -> Iterator[tuple[Showing, str | None, Reply]]:
-        """Each presentation of a run, with its cache key."""
-        for row in self._db.execute(
-            f"SELECT position, shown, repeat, key, {_REPLY} {_OF_RUN}", (run.number,)
-        ):
-            yield Showing(*row[:3]), row[3], _reply(*row[4:])
+    def replies_at(self, run: Run, positions: list[int], criterion: str = OVERALL) -> dict[int, Replies]:
+        """The first reply in each order, for those of these pairs that have one."""
+        rows = self._db.execute(
+            f"SELECT position, candidate_first, member, {_REPLY} {_OF_RUN} AND repeat = 0"
+            " AND position IN (SELECT value FROM json_each(?))",
+            (run.number, orjson.dumps(positions).decode()),
+        )
+        found: dict[int, Replies] = {}
+        for row in rows:
+            replies, _ = found.setdefault(row[0], ({}, {}))
+            replies[ORDERS[row[1]]] = self._reply(row[3:])
+        return found
+
+    def replies(self, run: Run, position: int, criterion: str = OVERALL) -> dict[Order, Reply]:
+        """A pair's first reply in each order."""
+        return self.replies_at(run, [position], criterion).get(position, ({}, {}))[0]
+
+    def everything(self, run: Run) -> Iterator[tuple[Showing, int, Answer]]:
+        """Each presentation of a run, by position, with its verdict's number."""
+        rows = self._db.execute(
+            f"SELECT position, candidate_first, repeat, member, number, key, from_text, {_REPLY} {_OF_RUN} {_IN_ORDER}",
+            (run.number,),
+        )
+        for position, candidate_first, repeat, member, number, key, from_text, *reply in rows:
+            answer = Answer(key and key.hex(), self._reply(reply), bool(from_text))
+            yield Showing(position, ORDERS[candidate_first], repeat, member), number, answer
 
     def served_models(self, run: Run) -> dict[str, int]:
         query = f"SELECT served_model, count(*) {_OF_RUN} AND served_model IS NOT NULL GROUP BY 1 ORDER BY 1"
@@ -101,33 +202,40 @@ class Verdicts:
         rows = self._db.execute(f"SELECT position {_OF_RUN} AND finish_reason = ?", (run.number, TOO_LONG))
         return {position for (position,) in rows}
 
-    def _insert(self, key: str | None, reply: Reply) -> int:
-        cursor = self._db.execute(
-            "INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (
-                *(None if reply.finish_reason == TOO_LONG else key, reply.verdict, reply.served_model),
-                *(
-                    reply.input_tokens,
-                    reply.cached_tokens,
-                    reply.output_tokens,
-                    reply.finish_reason,
-                    reply.seconds,
-                ),
-                blank(storable(reply.text), self._keys),
+    def _row(self, number: int, day: int, answer: Answer) -> tuple[Any, ...]:
+        key, reply, from_text = answer
+        reusable = key and reply.finish_reason != TOO_LONG
+        return (
+            *(number, bytes.fromhex(key) if key and reusable else None, day, int(from_text)),
+            *(reply.verdict, _by_criterion(reply), reply.served_model),
+            *(
+                reply.input_tokens,
+                reply.cached_tokens,
+                reply.output_tokens,
+                reply.finish_reason,
+                reply.seconds,
             ),
+            self._texts.compressed(blank(storable(reply.text), self._keys)),
         )
-        return cursor.lastrowid or 0
+
+    def _reply(self, row: Sequence[Any]) -> Reply:
+        verdict, _, text, model, input_tokens, cached_tokens, output_tokens, finish, seconds = row
+        return Reply(
+            verdict=verdict,
+            text=self._texts.expanded(text),
+            served_model=model,
+            input_tokens=input_tokens,
+            cached_tokens=cached_tokens,
+            output_tokens=output_tokens,
+            finish_reason=finish,
+            seconds=seconds,
+        )
 
 
-def _reply(verdict: Verdict, text: str, model: str | None, *rest: Any) -> Reply:
-    input_tokens, cached_tokens, output_tokens, finish_reason, seconds = rest
-    return Reply(
-        verdict=verdict,
-        text=text,
-        served_model=model,
-        input_tokens=input_tokens,
-        cached_tokens=cached_tokens,
-        output_tokens=output_tokens,
-        finish_reason=finish_reason,
-        seconds=seconds,
-    )
+def today() -> int:
+    """Days since 1970, which is how the age of a verdict is kept."""
+    return int(time.time()) // _SECONDS_A_DAY
+
+
+def _by_criterion(reply: Reply) -> str | None:
+    return None

@@ -11,7 +11,7 @@ from bothways.settings import Settings
 from bothways.store.batches import Batch
 from bothways.store.database import Store
 from bothways.store.records import Run
-from bothways.store.verdicts import Showing
+from bothways.store.verdicts import Answer, Showing
 from bothways.swap.caller import Caller
 from bothways.swap.presentations import Job, present
 from bothways.swap.spending import BudgetError
@@ -64,7 +64,7 @@ class BatchRun:
             if replies is None:
                 return False
             for key, reply in replies:
-                self._store.verdicts.add([(key, reply)])
+                self._store.verdicts.add([Answer(key, reply, True)])
                 del self._missing[key]
                 # A pair that is too long is asked again directly, which costs nothing.
                 if reply.finish_reason != TOO_LONG:

@@ -1,7 +1,6 @@
 """Gets one verdict: from the store if it is there, otherwise from the judge, and then into the store."""
 
 import asyncio
-import secrets
 import time
 from collections.abc import Iterable, Iterator
 
@@ -33,7 +32,7 @@ class Caller:
         self._retries = settings.retries
         # Even without the cache, equal presentations within a run share one call.
         self.reuse_after = 0 if settings.cache else verdicts.newest() if fresh_after is None else fresh_after
-        self._fingerprint = judge.identity.fingerprint if judge.cacheable else secrets.token_hex()
+        self._fingerprint = judge.identity.fingerprint + judge.reuse_scope
         self._asking: dict[str, asyncio.Event] = {}
         self._slots = Slots(self.concurrency)
         self._requests = Pace(settings.requests_per_minute) if settings.requests_per_minute else None
@@ -54,7 +53,7 @@ class Caller:
             await twin.wait()
         if stored := self._verdicts.cached(key, self.reuse_after):
             self.spending.reused += 1
-            return stored
+            return stored[0]
         self._asking[key] = done = asyncio.Event()
         try:
             return await self._saver.save(key, await self._ask(presentation, messages))

@@ -32,7 +32,7 @@ class Runner:
         self._run = run
         self._repeats = repeats
         self._advance = advance
-        self._unsaved: list[tuple[Showing, StoredVerdict]] = []
+        self._unsaved: list[tuple[Showing, int]] = []
         self._failure: ServiceError | None = None
         self._failures_in_a_row = 0
 
@@ -113,7 +113,7 @@ class Runner:
             self._note(error)
             return None
         self._failures_in_a_row = 0
-        self._unsaved.append((showing, stored))
+        self._unsaved.append((showing, stored.number))
         self._advance()
         if len(self._unsaved) >= _SAVE_EVERY:
             self._save()

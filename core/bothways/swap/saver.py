@@ -3,7 +3,7 @@
 import asyncio
 
 from bothways.judges.base import Reply
-from bothways.store.verdicts import StoredVerdict, Verdicts
+from bothways.store.verdicts import Answer, StoredVerdict, Verdicts
 
 
 class Saver:
@@ -22,7 +22,7 @@ class Saver:
     def _commit(self) -> None:
         waiting, self._waiting = self._waiting, []
         try:
-            verdicts = self._verdicts.add((key, reply) for key, reply, _ in waiting)
+            verdicts = self._verdicts.add([Answer(key, reply, True) for key, reply, _ in waiting])
         except Exception as error:
             for _, _, saved in waiting:
                 if not saved.done():

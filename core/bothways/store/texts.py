@@ -1,0 +1,91 @@
+"""Keeps each text once, however many pairs and runs hold it. Texts are compressed together in blocks."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Set
+from functools import lru_cache
+from hashlib import sha256
+
+import orjson
+import zstandard
+
+from bothways.chunks import chunks
+
+# A text's id is its block's number times `_BLOCK_TEXTS`, plus its place in the block. No text has the id 0.
+NO_TEXT = 0
+_BLOCK_TEXTS = 256
+# Larger blocks compress a little better, and make it slower to read one text.
+_BLOCK_CHARACTERS = 32_000
+_CACHED_BLOCKS = 32
+_LOOKUPS_PER_QUERY = 900
+
+
+class Texts:
+    """The caller of a method that writes holds a write transaction."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+        self._compressor = zstandard.ZstdCompressor(level=1)
+        self._decompressor = zstandard.ZstdDecompressor()
+        self._block = lru_cache(_CACHED_BLOCKS)(self._read_block)
+
+    def add(self, texts: Iterable[str | None]) -> dict[str | None, int]:
+        """The id of each text. Texts that follow each other share a block, so give like ones together."""
+        digests = {
+            text: sha256(text.encode()).digest()[:16] for text in dict.fromkeys(texts) if text is not None
+        }
+        known = self._known(sorted(digests.values()))
+        new = [text for text, digest in digests.items() if digest not in known]
+        for block in chunks(new, most=_BLOCK_TEXTS, size=len, room=_BLOCK_CHARACTERS):
+            cursor = self._db.execute("INSERT INTO blocks (texts) VALUES (?)", (self._packed(block),))
+            first = (cursor.lastrowid or 0) * _BLOCK_TEXTS
+            known.update(zip(map(digests.__getitem__, block), range(first, first + len(block)), strict=True))
+        added = sorted(map(digests.__getitem__, new))
+        self._db.executemany(
+            "INSERT INTO texts VALUES (?, ?)", zip(added, map(known.get, added), strict=True)
+        )
+        return {None: NO_TEXT} | {text: known[digest] for text, digest in digests.items()}
+
+    def get(self, text_id: int) -> str:
+        return self._block(text_id // _BLOCK_TEXTS)[text_id % _BLOCK_TEXTS]
+
+    def keep_only(self, used: Set[int]) -> None:
+        unused = [row for row in self._db.execute("SELECT digest, id FROM texts") if row[1] not in used]
+        self._db.executemany("DELETE FROM texts WHERE digest = ?", ((digest,) for digest, _ in unused))
+        places = defaultdict(list)
+        for _, text_id in unused:
+            places[text_id // _BLOCK_TEXTS].append(text_id % _BLOCK_TEXTS)
+        used_blocks = {text_id // _BLOCK_TEXTS for text_id in used}
+        for number, emptied in places.items():
+            if number not in used_blocks:
+                self._db.execute("DELETE FROM blocks WHERE number = ?", (number,))
+                continue
+            # The other texts keep their places, and so their ids.
+            block = self._read_block(number)
+            for place in emptied:
+                block[place] = ""
+            self._db.execute("UPDATE blocks SET texts = ? WHERE number = ?", (self._packed(block), number))
+
+    def compressed(self, text: str) -> str | bytes:
+        """For a text that is stored by itself, as a reply is the moment it arrives."""
+        packed = self._compressor.compress(text.encode()) if len(text) > 100 else None
+        return packed if packed and len(packed) < len(text) else text
+
+    def expanded(self, stored: str | bytes) -> str:
+        return stored if isinstance(stored, str) else self._decompressor.decompress(stored).decode()
+
+    def _known(self, digests: list[bytes]) -> dict[bytes, int]:
+        known: dict[bytes, int] = {}
+        for start in range(0, len(digests), _LOOKUPS_PER_QUERY):
+            some = digests[start : start + _LOOKUPS_PER_QUERY]
+            marks = ",".join("?" * len(some))
+            known.update(self._db.execute(f"SELECT digest, id FROM texts WHERE digest IN ({marks})", some))
+        return known
+
+    def _packed(self, block: list[str]) -> bytes:
+        return self._compressor.compress(orjson.dumps(block))
+
+    def _read_block(self, number: int) -> list[str]:
+        (packed,) = self._db.execute("SELECT texts FROM blocks WHERE number = ?", (number,)).fetchone()
+        block: list[str] = orjson.loads(self._decompressor.decompress(packed))
+        return block
