@@ -34,10 +34,18 @@ class ServiceError(BothwaysError):
 class TransientError(ServiceError):
     """A failure that another attempt may not meet."""
 
-    def __init__(self, message: str, *, retry_after: float | None = None, rate_limited: bool = False) -> None:
+    def __init__(
+        self,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        rate_limited: bool = False,
+        timed_out: bool = False,
+    ) -> None:
         super().__init__(message)
         self.retry_after = retry_after
         self.rate_limited = rate_limited
+        self.timed_out = timed_out
 
 
 def missing_extra(extra: str, needed_for: str) -> InputError:

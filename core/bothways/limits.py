@@ -1,4 +1,4 @@
-"""Sizes past which bothways refuses. docs/limits.md explains each."""
+"""Sizes past which bothways refuses. docs/safety.md explains each."""
 
 MAX_TEXT_CHARACTERS = 4_000_000
 MAX_NESTING = 100
