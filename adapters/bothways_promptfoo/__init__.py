@@ -11,7 +11,7 @@ from bothways_promptfoo.push import push_copies
 
 class PromptfooAdapter(Adapter):
     def pull(self, locator: str, *, alone: bool) -> list[Variant]:
-        return pull(Promptfoo(self.settings), locator, alone=alone, may_evaluate=not self.settings.dry_run)
+        return pull(self.settings, locator, alone=alone)
 
     def push(self, push: Push) -> Receipt:
         return self.push_all([push])[0]

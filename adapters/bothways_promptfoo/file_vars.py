@@ -32,13 +32,13 @@ def with_texts(
     def text_of(name: str) -> str:
         path = Path(folder or "", variables[name].removeprefix(_SCHEME))
         usable = [] if path.suffix in _SCRIPTS or is_media(variables[name]) else prompts
-        texts = (_from_prompt(name, variables, *each) or _from_disk(path, each[1]) for each in usable)
+        texts = (from_prompt(name, variables, *each) or _from_disk(path, each[1]) for each in usable)
         return next(filter(None, texts), _SCHEME + _within(path, folder).as_posix())
 
     return {name: text_of(name) if is_file(value) else value for name, value in variables.items()}
 
 
-def _from_prompt(name: str, variables: dict[str, Any], template: str, prompt: Any) -> str | None:
+def from_prompt(name: str, variables: dict[str, Any], template: str, prompt: Any) -> str | None:
     """What stands in the var's place, where all the rest of the template can be accounted for."""
     for pattern, rendered in zip(_strings(template), _strings(prompt), strict=False):
         parts = _PLACEHOLDER.split(pattern)

@@ -40,6 +40,13 @@ class Cell(BaseModel):
     error: Any = None
     failure_reason: int | None = at("failureReason")
     unexpanded: Any = at("testCase", "options", "disableVarExpansion")
+    response_metadata: Any = at("response", "metadata")
+    cost: float | None = None
+    milliseconds: float | None = at("latencyMs")
+    cached: bool | None = at("response", "cached")
+    # Only JSONL saves these.
+    saved_turns: Any = at("vars", "_conversation")
+    outside_conversation: Any = at("testCase", "options", "disableConversationVar")
     only_providers: Any = at("testCase", "providers")
     only_prompts: Any = at("testCase", "prompts")
 

@@ -6,25 +6,27 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from bothways.pairs.outputs import Output
+from bothways_promptfoo.conversations import Conversations, case_of_turn, messages, questions, without_answers
 from bothways_promptfoo.evals import Eval, digest
-from bothways_promptfoo.file_vars import is_file, is_media, with_texts
+from bothways_promptfoo.file_vars import from_prompt, is_file, is_media, with_texts
 from bothways_promptfoo.model import Cell
 
 # Promptfoo's description for a test that has none. It changes when tests are reordered.
 _ROW_NUMBER = re.compile(r"Row #\d+")
 
 
-def outputs(source: Eval, column: int, *, alone: bool) -> Iterator[Output]:
+def outputs(source: Eval, column: int, *, alone: bool, context_key: str) -> Iterator[Output]:
     lookalikes: defaultdict[str, set[str]] = defaultdict(set)
     for cell in (next(source.row(test)) for test in source.obscured):
         lookalikes[_looks(cell, _task(source, cell))].add(_test(cell))
+    conversations = Conversations(source)
     for cell in source.cells(column):
         task = _task(source, cell)
         case = _looks(cell, task) if cell.test in source.obscured else None
         if case and len(lookalikes[case]) > 1:
             # Nothing says which of them is which in another eval, so these pair only within their own.
             case = f"{source.content}, {_test(cell)}"
-        yield Output(
+        output = Output(
             input=task,
             value=cell.output,
             problem=_problem(source, cell, task, alone),
@@ -33,9 +35,22 @@ def outputs(source: Eval, column: int, *, alone: bool) -> Iterator[Output]:
             case=case,
             trial=cell.test,
             prompt=None if cell.prompt in ("", "[prompt stripped]") else cell.prompt,
+            context=_context(source, cell, task, context_key),
+            # Promptfoo writes a cost of 0 where it knows no price, and may time a look in its cache.
+            cost=cell.cost or None,
+            latency=None if cell.cached or cell.milliseconds is None else cell.milliseconds / 1000,
             metadata=({"description": cell.description} if cell.description else {}) | (cell.metadata or {}),
             ref={"test": cell.test},
         )
+        turns = conversations.before(cell, task)
+        if conversations.in_use:
+            output.case = case or case_of_turn(turns, task)
+        if turns:
+            output.input = questions(turns, task)
+            # The input no longer shows the vars by name.
+            output.metadata = {**task, **output.metadata}
+            output.earlier, output.prompt = messages(turns, task), without_answers(cell.prompt)
+        yield output
 
 
 def was_asked(source: Eval, column: int) -> Callable[[Output], bool]:
@@ -53,6 +68,18 @@ def _task(source: Eval, cell: Cell) -> dict[str, Any]:
     # From the whole row, so that every column gets the same task.
     prompts = [(source.columns[each.column].template, each.prompt) for each in source.row(cell.test)]
     return with_texts(variables, prompts, source.head.folder)
+
+
+def _context(source: Eval, cell: Cell, task: dict[str, Any], key: str) -> Any:
+    """What this column retrieved. None leaves the core to look among the vars and the test's metadata."""
+    # Promptfoo's `contextTransform` spells the same place as context.metadata.KEY.
+    found = cell.response_metadata
+    for part in re.sub(r"^(context\.)?metadata\.", "", key).split("."):
+        found = found.get(part) if isinstance(found, dict) else None
+    if found is None and is_file(task.get(key)):
+        # A script's result is saved only in the prompt. Its path must not pass for the context.
+        return from_prompt(key, cell.vars or {}, source.columns[cell.column].template, cell.prompt) or ""
+    return found
 
 
 def _looks(cell: Cell, task: dict[str, Any]) -> str:

@@ -9,15 +9,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from pydantic import BaseModel, Field
 
 from bothways.errors import BothwaysError, InputError, ServiceError
+from bothways.pairs.settings import SourceSettings
 from bothways.redact import redact
-
-if TYPE_CHECKING:
-    from bothways.settings import Settings
 
 # An eval in which a test failed or errored. Its results are complete.
 TESTS_FAILED = 100
@@ -69,7 +67,7 @@ class Running:
 
 
 class Promptfoo:
-    def __init__(self, settings: "Settings") -> None:
+    def __init__(self, settings: SourceSettings) -> None:
         self._options = settings.for_platform("promptfoo", Options)
 
     def executable(self) -> str:

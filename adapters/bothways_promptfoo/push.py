@@ -56,7 +56,7 @@ def _push_copy(
     promptfoo: Promptfoo, pushes: list[Push], evals: dict[str, Eval], folder: Path, ending: str
 ) -> Receipt:
     first = pushes[0]
-    prefix = first.prefix
+    prefix = first.base_prefix
     path = first.out / f"promptfoo_{prefix}{ending}.json"
     name = copy_id(evals[first.candidate["content"]], prefix)
     if first.dry_run:

@@ -2,10 +2,14 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from bothways.platforms.adapter import Push, RowScore
 from bothways.terms import Side
 from bothways_promptfoo.results import Json
+
+# The figures that the header shows as totals of its cells.
+_SUMMED = {"win_rate", "flip_rate"}
 
 
 class Scores:
@@ -16,7 +20,7 @@ class Scores:
         self._rows = [
             {ref["test"]: row for row in push.rows if (ref := getattr(row, side))} for push in pushes
         ]
-        self.decision: str = pushes[0].report.gate.decision
+        self.decision = pushes[0].decision
 
     def comments(self) -> list[tuple[int, str]]:
         return [(test, self._comment(test)) for test in sorted(self._rows[0])]
@@ -33,24 +37,32 @@ class Scores:
             cell["gradingResult"] = grading | {"comment": comment}
 
     def add_to_header(self, metrics: Json) -> None:
-        names = ("slot_a_share", *(("win_rate_low", "win_rate_high") if self._side == "candidate" else ()))
         for push in self._pushes:
             # From the rows, since an unanswered test may have no cell.
             values = defaultdict(list)
             for row in push.rows:
                 for name, value in self._named(push, row).items():
-                    if value is not None:
-                        values[name].append(value)
+                    values[name].append(value)
             _add_totals(metrics, values)
             # A number without a count is shown as it is.
-            _add(metrics, "namedScores", {f"{push.prefix}_{name}": push.figures.get(name) for name in names})
+            names = push.figures.keys() - _SUMMED if self._side == "candidate" else {"slot_a_share"}
+            figures = {f"{push.prefix}_{name}": push.figures.get(name) for name in sorted(names)}
+            _add(metrics, "namedScores", figures)
 
-    def _named(self, push: Push, row: RowScore) -> dict[str, float | None]:
-        win = 1 - row.win if self._side == "baseline" and row.win is not None else row.win
-        return {f"{push.prefix}_win": win, f"{push.prefix}_flip": row.flip}
+    def _named(self, push: Push, row: RowScore) -> dict[str, float]:
+        if self._side == "baseline" and row.win is not None:
+            row = replace(row, win=1 - row.win)
+        return row.values(push.prefix)
 
     def _comment(self, test: int) -> str:
-        return "\n\n".join(rows[test].comment for rows in self._rows if test in rows and rows[test].comment)
+        comments = {
+            push.criterion: rows[test].comment
+            for push, rows in zip(self._pushes, self._rows, strict=True)
+            if test in rows and rows[test].comment
+        }
+        # With criteria, the plain scores repeat those of the first.
+        named = [f"{criterion}\n{comment}" for criterion, comment in comments.items() if criterion]
+        return "\n\n".join(named or comments.values())
 
 
 class Totals:

@@ -24,15 +24,16 @@ class Ref(TypedDict):
     column: int
 
 
-def variants(source: Eval, *, alone: bool, is_users_file: bool) -> list[Variant]:
+def variants(source: Eval, *, alone: bool, is_users_file: bool, context_key: str) -> list[Variant]:
     file = str(source.path.absolute()) if is_users_file else None
     original = source.head.copy_of
     return [
         Variant(
             name=name,
-            outputs=partial(outputs, source, index, alone=alone),
+            outputs=partial(outputs, source, index, alone=alone, context_key=context_key),
             identity=source.identity(index),
             aliases=_aliases(index, source.columns[index]),
+            default_baseline=index == min(source.columns),
             was_asked=was_asked(source, index),
             pending=source.pending(index),
             key_space=f"promptfoo:{source.content}",

@@ -257,3 +257,60 @@ def test_a_dry_run_starts_no_eval():
     )
     assert result.exit_code == 2
     assert "starts no eval" in result.output
+
+
+def pulled(source, column, **settings):
+    return list(
+        PromptfooAdapter(Settings(**settings)).pull(source.partition(":")[2], alone=True)[column].outputs()
+    )
+
+
+def test_two_conversations_that_share_a_follow_up_are_told_apart(platform):
+    turn = '{"role": "%s", "content": {{ %s | dump }}}'
+    history = f"{turn % ('user', 'each.input')}, {turn % ('assistant', 'each.output')}, "
+    prompt = f"[{{% for each in _conversation %}}{history}{{% endfor %}}{turn % ('user', 'q')}]"
+    tests = [
+        {"vars": {"q": question}, "metadata": {"conversationId": topic}}
+        for topic in ("fruit", "tree")
+        for question in (f"Name a {topic}.", "Where does it grow?")
+    ]
+    providers = [
+        {"id": "echo", "label": name, "transform": f"'{name} on ' + JSON.parse(output).at(-1).content"}
+        for name in ("Old", "New")
+    ]
+    config = {"prompts": [{"raw": prompt, "label": "chat"}], "providers": providers, "tests": tests}
+    Path("config.json").write_text(json.dumps(config))
+    assert platform.run("eval", "-c", "config.json", "-o", "e.json", "-o", "e.jsonl").returncode == 0
+    for source in ("promptfoo:e.json", "promptfoo:e.jsonl"):
+        assert [each["content"] for each in pulled(source, 1)[3].earlier] == [
+            "Name a tree.",
+            "New on Name a tree.",
+            "Where does it grow?",
+        ]
+        report, seen = judged(source)
+        assert (report.cases, report.pairs) == (4, 4)
+        follow_ups = [(task, a) for task, a, _ in seen if "grow" in task and "tree" in task]
+        assert sorted(a.count("Old on Name a tree.") for _, a in follow_ups) == [0, 1]
+        assert not any("fruit" in task + a or " on " in task for task, a in follow_ups)
+
+
+@pytest.mark.parametrize(
+    "key", ["found.passages", "metadata.found.passages", "context.metadata.found.passages"]
+)
+def test_each_column_has_the_context_in_its_response(key):
+    def answer(column):
+        response = {"output": f"answer {column}", "metadata": {"found": {"passages": [f"passage {column}"]}}}
+        return cell(0, column, "", response=response, cost=0.25 * column, latencyMs=1500)
+
+    source = save("e.json", [answer(0), answer(1)])
+    found = [
+        (each.context, each.cost, each.latency) for at in (0, 1) for each in pulled(source, at, context=key)
+    ]
+    assert found == [(["passage 0"], None, 1.5), (["passage 1"], 0.25, 1.5)]
+
+
+def test_a_context_that_a_script_retrieved_comes_from_the_columns_own_prompt():
+    variables = {"q": "Why?", "context": "file:///project/retrieve.py"}
+    cells = [cell(0, at, f"answer {at}", variables, prompt=f"Given passage {at}: Why?") for at in (0, 1)]
+    source = save("e.json", cells, template=["Given {{context}}: {{q}}", "def prompt(): ..."])
+    assert [each.context for at in (0, 1) for each in pulled(source, at)] == ["passage 0", ""]

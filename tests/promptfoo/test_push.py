@@ -151,3 +151,37 @@ def test_a_copy_is_not_annotated_again(data):
     pushed(f"promptfoo:{data / 'two_providers.json'}")
     result = bothways("run", f"promptfoo:{COPY}", "--judge", JUDGE, "--push")
     assert result.exit_code == 2 and load(data / "two_providers.json")["evalId"] in result.output
+
+
+def wins_by_column(copy):
+    found = {}
+    for each in copy["results"]["results"]:
+        if "bothways_win" in each["namedScores"]:
+            found.setdefault(each["promptIdx"], []).append(each["namedScores"]["bothways_win"])
+    return found
+
+
+def four_columns():
+    return save("e.json", [cell(test, at, output) for test in range(2) for at, output in enumerate("mazq")])
+
+
+def test_all_candidates_are_in_one_copy():
+    copy = pushed(four_columns(), "--baseline", "0", "--candidate", "1", "--candidate", "2")
+    assert wins_by_column(copy) == {1: [0, 0], 2: [1, 1]}
+    roles = [each["label"].partition(":")[0] for each in copy["results"]["prompts"]]
+    assert roles[:3] == ["baseline", "candidate", "candidate"]
+
+
+def test_a_push_for_one_candidate_keeps_the_scores_of_another_until_the_outputs_change():
+    pushed(four_columns(), "--baseline", "0", "--candidate", "1")
+    copy = pushed(four_columns(), "--baseline", "0", "--candidate", "2")
+    assert wins_by_column(copy) == {1: [0, 0], 2: [1, 1]}
+    assert copy["results"]["prompts"][1]["metrics"]["namedScoresCount"]["bothways_win"] == 2
+    retried = save("e.json", [cell(0, at, output) for at, output in enumerate("mazq")])
+    assert wins_by_column(pushed(retried, "--baseline", "0", "--candidate", "2")) == {0: [0], 2: [1]}
+
+
+def test_candidates_in_different_evals_each_get_a_copy():
+    pushed(*(save(f"{output}.json", [cell(0, 0, output)]) for output in "maz"))
+    assert wins_by_column(load(COPY)) == {0: [1], 1: [0]}
+    assert wins_by_column(load(COPY.with_stem("promptfoo_bothways_2"))) == {0: [0], 1: [1]}
