@@ -143,8 +143,8 @@ class Pipeline:
         return view
 
     def push(self, views: Sequence[RunView], *, dry_run: bool = False) -> None:
-        for view in views:
-            self.announce(push(view, self.settings, dry_run=dry_run))
+        for receipt in push(views, self.settings, dry_run=dry_run):
+            self.announce(receipt)
 
     def reserve(self) -> Run:
         """Start the next run now, so that `latest` cannot mean an older pass if anything fails before its pull."""

@@ -82,7 +82,7 @@ def test_markdown_leads_with_the_decision_and_holds_the_findings():
 def test_markdown_fits_a_comment_however_many_categories():
     rows = [row | {"category": f"{row['id']} {'*' * 500}"} for row in pairs([WIN] * 400)]
     text = markdown(recorded(rows))
-    assert "the largest 50; bias_report.json has all 400" in text
+    assert "the worst 50; bias_report.json has all 400" in text
     assert len(text) < 65_536
 
 

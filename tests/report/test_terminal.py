@@ -95,7 +95,7 @@ def test_it_shows_what_was_left_out_and_why(shown):
     text = shown(recorded(rows, policy="consistent-only", mask=["Zeta-9"]))
     for sentence in (
         "1 win, 2 losses, 0 ties, 1 unresolved, 1 excluded.",
-        "Skipped 2 outputs: 1 candidate_no_output, 1 no_counterpart.",
+        "Skipped 2 outputs: 1 where the candidate gave no output, 1 with no usable counterpart.",
         "The gate counts 1 missing candidate output as lost.",
         "Masked 5 model or provider names",
         'One invalid reply: "first reason 4"',

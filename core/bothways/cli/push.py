@@ -22,4 +22,5 @@ def push(
         view,
         settings,
     ):
-        show_receipt(push_scores(view, settings, dry_run=dry_run))
+        for receipt in push_scores([view], settings, dry_run=dry_run):
+            show_receipt(receipt)

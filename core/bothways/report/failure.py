@@ -8,10 +8,10 @@ import orjson
 
 from bothways.judges.parse import reasons
 from bothways.printable import printable
+from bothways.report.document import compose
 from bothways.report.files import HTML, PAIRS
 from bothways.report.model import Report
 from bothways.report.rows import Row
-from bothways.report.summary import RESULTS, Summary
 from bothways.report.wording import excerpt
 from bothways.terms import FLIPS, ORDERS
 
@@ -22,12 +22,12 @@ _AGAINST_CANDIDATE = ("baseline", "unanswered", *_AGAINST_JUDGE)
 
 def failure_message(report: Report, folder: Path | None) -> str:
     """The worst pairs are read from the report's files in `folder`."""
-    summary = Summary(report)
-    checks = [check for check in report.gate.checks if check.result in ("fail", "undecided")]
+    document = compose(report)
     lines = [
-        summary.decision,
-        *(f"  {RESULTS[check.result]} {check.name}: {check.detail}" for check in checks),
-        *(summary.sample, summary.tally, summary.win_rate, *summary.remarks, summary.next_step),
+        " ".join([document.decision_line, *document.conclusion[:-1]]),
+        *(f"  {check.mark} {check.name}: {check.detail}" for check in document.checks if check.blocks),
+        *(sentence for section in document.leading for sentence in section.sentences),
+        *(document.sample, document.tally, *document.on_result, *document.remarks, document.next_step),
     ]
     if folder:
         for row in _worst(folder / PAIRS, against_judge=report.gate.decision == "judge_unreliable"):

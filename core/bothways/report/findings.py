@@ -7,7 +7,7 @@ from bothways.measure.corrected import Corrected
 from bothways.measure.noise import Noise
 from bothways.measure.verbosity import Verbosity
 from bothways.report.model import Report
-from bothways.report.wording import Section, Table, count, estimate
+from bothways.report.wording import Linked, Section, Table, count, estimate
 
 _ESTIMATE = "Estimate (95% interval)"
 
@@ -64,14 +64,17 @@ def _length(length: Verbosity) -> Section:
         for bucket in length.buckets
     ]
     header = ["Candidate's length / baseline's", "Pairs", "Win rate", "Flip rate"]
-    return Section("Length", sentences, [Table(header, rows)])
+    return Section("Length", sentences, [Table(header, rows)], key="length")
 
 
 def _agreement(found: Agreement) -> Section:
     kappa = "n/a" if found.kappa is None else f"{found.kappa:.2f}"
     sentences = [
-        f"It agrees with {estimate(found.accuracy, found.accuracy_interval)} of {count(found.labelled, 'label')}"
-        + (f", {found.chosen:,} of them on pairs chosen as inconsistent." if found.chosen else "."),
+        Linked(
+            f"It agrees with {estimate(found.accuracy, found.accuracy_interval)} of {count(found.labelled, 'label')}"
+            + (f", {found.chosen:,} of them on pairs chosen as inconsistent." if found.chosen else "."),
+            label="any",
+        ),
         "Flipped and unstable pairs count as ties here, and invalid pairs as wrong. Cohen's kappa, where 0 is "
         f"chance and 1 is full agreement, is {kappa}.",
     ]
@@ -89,22 +92,24 @@ def _agreement(found: Agreement) -> Section:
         [[label, *(f"{n:,}" for n in row.values())] for label, row in found.confusion.items()],
     )
     return Section(
-        "The judge against labels", sentences, [Table(["Agreement", _ESTIMATE], accuracies), confusion]
+        "The judge against labels",
+        sentences,
+        [Table(["Agreement", _ESTIMATE], accuracies), confusion],
+        key="labels",
     )
 
 
 def _corrected(corrected: Corrected) -> Section:
     title = "The win rate that people would give"
     if corrected.win_rate is None:
-        return Section(title, [f"There is no estimate. {corrected.withheld}"])
+        return Section(title, [f"There is no estimate. {corrected.withheld}"], key="corrected")
     rows = _estimates(corrected, {"win_rate": "Labels and verdicts", "labels_only_win_rate": "Labels alone"})
     sentences = [
         f"Human-corrected win rate {estimate(corrected.win_rate, corrected.win_rate_interval)}.",
         f"It rests on labels for {count(corrected.labelled, 'pair')} in {count(corrected.cases, 'case')}. The "
-        f"judge's verdicts on the other pairs get a weight of {percent(corrected.judge_weight)}. "
-        "The gate does not use this figure.",
+        f"judge's verdicts on the other pairs get a weight of {percent(corrected.judge_weight)}.",
     ]
-    return Section(title, sentences, [Table(["From", _ESTIMATE], rows)])
+    return Section(title, sentences, [Table(["From", _ESTIMATE], rows)], key="corrected")
 
 
 def _noise(noise: Noise) -> Section:
@@ -120,7 +125,9 @@ def _noise(noise: Noise) -> Section:
         "noise_flip_rate": "Flip rate of noise alone",
         "excess_flip_rate": "What order adds",
     }
-    return Section("Noise or order", sentences, [Table(["Figure", _ESTIMATE], _estimates(noise, names))])
+    return Section(
+        "Noise or order", sentences, [Table(["Figure", _ESTIMATE], _estimates(noise, names))], key="noise"
+    )
 
 
 def _estimates(figures: object, names: dict[str, str]) -> list[list[str]]:

@@ -10,9 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bothways.gate.checks import percent
 from bothways.printable import printable
-from bothways.report import assets, filters, summary, wording
+from bothways.report import assets, document, filters, wording
 from bothways.report.browser import EmbeddedPairs, Matchup, embedded
-from bothways.report.details import details
 from bothways.report.overview import Overview, platforms, variants
 from bothways.report.view import RunView
 
@@ -28,8 +27,8 @@ def report_page(view: RunView) -> Iterator[str]:
     return _page(
         "report.html",
         report=view.report,
-        summary=summary.Summary(view.report),
-        details=details(view.report, _MOST_ROWS),
+        summary=(composed := document.compose(view.report)),
+        details=composed.details(_MOST_ROWS),
         pairs=pairs,
         setup=pairs.setup(controls),
     )
@@ -64,9 +63,8 @@ def _environment() -> Environment:
         style=assets.joined(*_STYLE),
         script=assets.joined(*_SCRIPT),
         estimate=wording.estimate,
-        METHOD=summary.METHOD,
-        ONE_ORDER=summary.ONE_ORDER,
-        RESULTS=summary.RESULTS,
+        ONE_ORDER=document.ONE_ORDER,
+        RESULTS=document.RESULTS,
     )
     return environment
 

@@ -1,23 +1,30 @@
 """JUnit XML: a test case for each check in the gate's order, and one for the decision."""
 
+from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from bothways.printable import printable
+from bothways.report.document import compose
 from bothways.report.model import Report
-from bothways.report.summary import Summary
 
 
 def junit(report: Report) -> str:
-    summary = Summary(report)
+    document = compose(report)
     root = Element("testsuites")
-    suite = SubElement(root, "testsuite", name=f"bothways: {summary.title}")
+    suite = SubElement(root, "testsuite", name=f"bothways: {document.title}")
     # GitLab drops a test case whose class and name it has already seen in the job.
     group = printable(f"bothways.{report.candidate.name}")
-    for check in report.gate.checks:
-        against = check.result in ("fail", "undecided") and not report.passed
-        mark = "failure" if against else None if check.result == "pass" else "skipped"
-        _case(suite, f"{group}.{check.about}", check.name, mark, check.detail)
-    said = [summary.decision, report.gate.reason, summary.next_step, *summary.remarks, f"Run {report.run}"]
+    seen: Counter[str] = Counter()
+    for check in document.checks:
+        mark = "failure" if check.blocks else None if check.result == "pass" else "skipped"
+        seen[check.name] += 1
+        name = check.name if seen[check.name] == 1 else f"{check.name} {seen[check.name]}"
+        _case(suite, f"{group}.{check.about}", name, mark, check.detail)
+    said = [
+        *(document.decision_line, *document.conclusion, document.next_step),
+        *(sentence for section in document.leading for sentence in section.sentences),
+        *(document.tally, *document.on_result, *document.remarks, f"Run {report.run}"),
+    ]
     _case(suite, group, "decision", None if report.passed else "failure", "\n".join(said))
     counts = {"tests": "testcase", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}
     for name, path in counts.items():

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from bothways.printable import printable
-from bothways.report.details import details
+from bothways.report.document import ONE_ORDER, compose
 from bothways.report.model import Report
-from bothways.report.summary import ONE_ORDER, RESULTS, Summary
 from bothways.report.wording import Section, Table
 
 # GitHub takes 65,536 characters in a comment.
@@ -19,25 +18,26 @@ _MENTION = re.compile("[@#]")
 
 
 def markdown(report: Report) -> str:
-    summary = Summary(report)
+    document = compose(report)
     checks = Table(
         ["Result", "Check", "Finding"],
-        [[RESULTS[check.result], check.name, check.detail] for check in report.gate.checks],
+        [[check.mark, check.label, check.detail] for check in document.checks],
     )
     top = [
-        Section(summary.trust, [summary.limits] if summary.limits else [], [checks]),
-        Section(summary.tally, [summary.win_rate, *filter(None, [summary.policy])]),
-        Section(ONE_ORDER, [summary.one_order]),
+        *document.leading,
+        Section(document.trust, [*filter(None, [document.limits]), *document.on_judge], [checks]),
+        Section(document.tally, document.on_result),
+        Section(ONE_ORDER, [document.one_order]),
+        *([Section("Notes", document.remarks)] if document.remarks else []),
     ]
     blocks = [
-        f"## {_text(summary.decision)}",
-        _text(f"{summary.title}: {summary.sample} {summary.judge}"),
-        _text(report.gate.reason),
-        f"**{_text(summary.next_step)}**",
+        f"## {_text(document.decision_line)}",
+        _text(f"{document.title}: {document.sample} {document.judge}"),
+        _text(" ".join(document.conclusion)),
+        f"**{_text(document.next_step)}**",
         *_sections(top),
-        *_sections([Section("Notes", summary.remarks)] if summary.remarks else []),
         "<details><summary>Details</summary>",
-        *_sections(details(report, _MOST_ROWS)),
+        *_sections(document.details(_MOST_ROWS)),
         "</details>",
     ]
     return "\n\n".join(blocks) + "\n"

@@ -10,8 +10,7 @@ from bothways.atomic import replacing
 from bothways.judges.base import Reply
 from bothways.pairs.pair import Skipped
 from bothways.printable import printable
-from bothways.report.view import RunView
-from bothways.resolve.outcomes import JudgedPair
+from bothways.report.view import PairEntry, RunView
 from bothways.tables.write import write_table
 from bothways.terms import ORDERS
 
@@ -27,7 +26,7 @@ _CSV_COLUMNS = (
 def write_rows(view: RunView, jsonl: Path, csv: Path | None) -> None:
     """Both files in one pass, since reading the texts from the store is most of the work."""
     with replacing(jsonl) as file:
-        rows = _written(_rows(view), file)
+        rows = _written(rows_of(view), file)
         if csv:
             write_table(csv, _CSV_COLUMNS, map(_cells, rows))
         for _ in rows:
@@ -44,18 +43,17 @@ def _cells(row: Row) -> list[object]:
     return [printable(cell) if isinstance(cell, str) else cell for cell in map(row.get, _CSV_COLUMNS)]
 
 
-def _rows(view: RunView) -> Iterator[Row]:
-    counted = {pair.position for pair in view.pairs}
-    for pair in view.every_pair:
-        yield _pair_row(view, pair, counted=pair.position in counted)
+def rows_of(view: RunView) -> Iterator[Row]:
+    """The rows of `pairs.jsonl`: each pair, then each skipped output."""
+    yield from map(_pair_row, view.entries())
     yield from map(_skipped_row, view.skipped())
 
 
-def _pair_row(view: RunView, pair: JudgedPair, *, counted: bool) -> Row:
-    texts, replies = view.texts(pair), view.replies(pair)
+def _pair_row(entry: PairEntry) -> Row:
+    pair, texts, replies = entry.judged, entry.texts, entry.replies
     row: Row = {
         "outcome": pair.outcome,
-        "standing": pair.standing(view.report.rules.policy) if counted else None,
+        "standing": entry.standing,
         "identical": pair.identical,
         "id": pair.id,
         "case": pair.case,
@@ -95,6 +93,7 @@ def _skipped_row(skipped: Skipped) -> Row:
         "unanswered": skipped.unanswered,
         "id": skipped.id,
         "case": skipped.case,
+        "category": skipped.category,
         "url": skipped.url,
         "input": skipped.task,
     }

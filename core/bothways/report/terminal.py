@@ -1,47 +1,76 @@
 """The report on one screen."""
 
 import shutil
+import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import typer
 
-from bothways.gate.checks import Check, percent
+from bothways.gate.checks import percent
 from bothways.printable import printable
-from bothways.report.findings import on_judge, on_win_rate
+from bothways.report.document import ONE_ORDER, Document, compose
 from bothways.report.model import Report
 from bothways.report.overview import Overview, platforms, variants
-from bothways.report.summary import ONE_ORDER, RESULTS, Summary
-from bothways.report.wording import Table, aligned, count, estimate, excerpt, span
+from bothways.report.wording import Section, Table, aligned, count, estimate, excerpt
 
 # One line of 24 goes to the prompt.
 _SCREEN_LINES = 23
 _WIDEST = 100
 _PLOT_WIDTH = 21
-_RATES = {"flip_rate": "Flip rate", "slot_a_share": "Slot-A share", "invalid_rate": "Invalid pairs"}
 _COLOURS = {"pass": "green", "fail": "red", "judge_unreliable": "red"}
 
 
 def print_report(report: Report, folder: Path | None = None) -> None:
     """Colour goes only to a terminal."""
-    summary = Summary(report)
-    colour = _COLOURS.get(report.gate.decision, "yellow")
-    # The failed checks already stand at the top.
-    reason = None if report.gate.decision == "judge_unreliable" else report.gate.reason
+    document = compose(report)
+    # The judge's failed checks already stand at the top.
+    conclusion = document.conclusion[: -1 if document.decision == "judge_unreliable" else None]
     blocks = [
-        _block(summary.title, [summary.sample, summary.judge]),
-        _block(summary.trust, [summary.limits, *on_judge(report)], table=_checks(summary)),
-        _block(summary.tally, [summary.win_rate, summary.policy, *on_win_rate(report)]),
-        _block(ONE_ORDER, [summary.one_order]),
-        _notes(summary.remarks),
-        _block(summary.decision, [reason, summary.next_step], colour=colour),
-        _wrapped(f"Run {report.run}: {summary.spending}")
+        _block(document.title, [document.sample, document.judge]),
+        _block(document.trust, [document.limits, *document.on_judge], table=_judge_checks(document)),
+        _block(document.tally, document.on_result),
+        _block(ONE_ORDER, [document.one_order]),
+        *map(_section, document.leading),
+        _notes(document.remarks),
+        _decision(document, conclusion),
+        _wrapped(f"Run {report.run}: {document.spending}")
         + ([printable(f"Reports: {folder}")] if folder else []),
     ]
     blocks = [block for block in blocks if block]
     roomy = sum(len(block) + 1 for block in blocks) - 1 <= _SCREEN_LINES
-    typer.echo(("\n\n" if roomy else "\n").join(map("\n".join, blocks)))
+    _echo(("\n\n" if roomy else "\n").join(map("\n".join, blocks)))
+
+
+def print_checks(report: Report) -> None:
+    """Every check, with the figures on which the decision was made."""
+    document = compose(report)
+    lines = [
+        f"Run {report.run}: {document.title[0].lower()}{document.title[1:]}",
+        *(f"{check.result:<10}{check.name}: {check.detail}" for check in document.checks),
+        *(document.tally, *document.on_result, *(f"Note: {remark}" for remark in document.remarks)),
+    ]
+    _echo("\n".join([*map(printable, lines), *_decision(document, document.conclusion[:-1])]))
+
+
+def _echo(text: str) -> None:
+    """A character that the terminal's encoding lacks is spelt out, so that a name cannot end the command."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    typer.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def _decision(document: Document, conclusion: Sequence[str]) -> list[str]:
+    """The first line is never wrapped, so that a search of a log finds the decision with both names."""
+    line = typer.style(
+        printable(document.decision_line), bold=True, fg=_COLOURS.get(document.decision, "yellow")
+    )
+    return [line, *_wrapped(" ".join(conclusion), "  "), *_wrapped(document.next_step, "  ")]
+
+
+def _section(section: Section) -> list[str]:
+    rows = [line for table in section.tables for line in _indented([table.header, *table.rows])]
+    return [*_block(section.title, section.sentences), *map(printable, rows)]
 
 
 def _wrapped(sentence: str, indent: str = "") -> list[str]:
@@ -56,26 +85,17 @@ def _wrapped(sentence: str, indent: str = "") -> list[str]:
     )
 
 
-def _block(
-    heading: str, sentences: Iterable[str | None], table: Iterable[str] = (), colour: str | None = None
-) -> list[str]:
+def _block(heading: str, sentences: Iterable[str | None], table: Iterable[str] = ()) -> list[str]:
     body = [line for sentence in sentences if sentence for line in _wrapped(sentence, "  ")]
-    return [*(typer.style(line, bold=True, fg=colour) for line in _wrapped(heading)), *table, *body]
+    return [*(typer.style(line, bold=True) for line in _wrapped(heading)), *table, *body]
 
 
-def _checks(summary: Summary) -> Iterator[str]:
-    """The three rates always; any other check only where it has something to say."""
-    rates = [_rate(check, summary.report) for check in summary.judge_checks if check.name in _RATES]
-    yield from _indented(rates)
-    for check in summary.judge_checks:
-        if check.name not in _RATES and (check.name, check.result) != ("picks", "pass"):
-            yield from _wrapped(f"{RESULTS[check.result]}  {check.detail}", "  ")
-
-
-def _rate(check: Check, report: Report) -> tuple[str, ...]:
-    allowed = span(check.limit) if isinstance(check.limit, tuple) else f"up to {percent(check.limit)}"
-    value = estimate(check.value, getattr(report, f"{check.name}_interval"))
-    return RESULTS[check.result], _RATES[check.name], value, f"allowed {allowed}"
+def _judge_checks(document: Document) -> Iterator[str]:
+    shown = [check for check in document.checks if check.notable]
+    yield from _indented([(check.mark, check.label, *check.figures) for check in shown if check.figures])
+    for check in shown:
+        if not check.figures:
+            yield from _wrapped(f"{check.mark}  {check.detail}", "  ")
 
 
 def print_overview(overview: Overview, page: Path) -> None:
@@ -86,7 +106,7 @@ def print_overview(overview: Overview, page: Path) -> None:
     ]
     blocks += [_block(section.title, [], _captioned(*section.tables)) for section in overview.judges]
     blocks.append([*_notes(overview.notes), printable(f"Page: {page}")])
-    typer.echo("\n\n".join(map("\n".join, blocks)))
+    _echo("\n\n".join(map("\n".join, blocks)))
 
 
 def _captioned(table: Table) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """Small pieces of text that every format shares."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 from bothways.gate.checks import percent
 from bothways.measure.intervals import Interval
@@ -27,12 +28,61 @@ KINDS = {
     "identical": "Equal outputs, tied without a call",
     "uncounted": "Outside the sample that the figures count",
 }
+# The same, in a word or two.
+KIND_NAMES = {
+    "candidate": "Win",
+    "baseline": "Loss",
+    "tie": "Tie",
+    "flip_first": "Flipped, first shown won",
+    "flip_second": "Flipped, second shown won",
+    "unstable": "Unstable",
+    "invalid": "Invalid",
+    "identical": "Identical",
+    "uncounted": "Not counted",
+    "unanswered": "Unanswered",
+}
+# Each completes "3 outputs ...". SIDE is the variant that starts the reason's code.
+_SKIPPED = {
+    "baseline_only": "with no row from the candidate",
+    "candidate_only": "with no row from the baseline",
+    "error": "where the SIDE failed",
+    "no_output": "where the SIDE gave no output",
+    "attachment": "where the SIDE has an attachment",
+    "not_asked": "never put to the SIDE",
+    "pending": "that the SIDE has not finished",
+    "superseded": "replaced by a rerun of the SIDE",
+    "no_counterpart": "with no usable counterpart",
+    "missing_trial": "whose trial the candidate lacks",
+    "extra_trial": "from a spare trial",
+    "both_empty": "empty on both sides",
+    "no_key": "with no key to pair by",
+    "no_verdict": "with no recorded verdict",
+    "failed_judge_call": "whose recorded call failed",
+    "mismatched_games": "whose two games differ",
+}
 POLICIES: dict[Policy, str] = {
     "tie": "count as ties",
     "unresolved": "are unresolved",
     "review": "are unresolved until a person labels them",
     "consistent-only": "are excluded from the win rate",
+    "worst-case": "count as losses for a pass and as wins for a fail",
 }
+
+
+class Linked(str):
+    """Text about certain pairs. A format that can link leads to them, and any other shows the text."""
+
+    # Filters of the pair browser, such as {"outcome": "flip_first"}.
+    pairs: Mapping[str, str]
+
+    def __new__(cls, text: str, **pairs: str) -> Self:
+        linked = super().__new__(cls, text)
+        linked.pairs = pairs
+        return linked
+
+
+def linked_count(number: int, **pairs: str) -> str:
+    return Linked(f"{number:,}", **pairs) if number else "0"
 
 
 @dataclass(frozen=True)
@@ -47,11 +97,20 @@ class Section:
 
     title: str
     sentences: Sequence[str] = ()
-    tables: Sequence[Table] = field(default=())
+    tables: Sequence[Table] = ()
+    # Stays the same when the title is reworded, for a format that lays a section out in its own way.
+    key: str = ""
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def skip_reason(code: str) -> str:
+    side, _, problem = code.partition("_")
+    if code not in _SKIPPED and side in ("baseline", "candidate") and problem in _SKIPPED:
+        return _SKIPPED[problem].replace("SIDE", side)
+    return _SKIPPED.get(code) or f"marked {code.replace('_', ' ')}"
 
 
 def span(interval: Interval) -> str:

@@ -1,17 +1,20 @@
 """Turns a run into neutral scores, and hands them to the candidate's adapter."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 
 from bothways.errors import InputError, ServiceError
 from bothways.judges.base import Reply
 from bothways.judges.parse import reasons
 from bothways.platforms.adapter import Push, Receipt, RowScore
+from bothways.report.model import Report
 from bothways.report.view import RunView
+from bothways.report.wording import excerpt
 from bothways.resolve.outcomes import JudgedPair
 from bothways.runs.scope import finished
 from bothways.runs.sources import adapter_for
 from bothways.settings import Settings
-from bothways.store.records import StoredVariant
+from bothways.store.records import Plan, StoredVariant
 from bothways.terms import FLIPS, ORDERS, Order, Policy
 
 _REASON_CHARACTERS = 1500
@@ -25,64 +28,117 @@ def refuse_unpushable(candidate: StoredVariant) -> None:
         )
 
 
-def push(view: RunView, settings: Settings, *, dry_run: bool = False) -> Receipt:
-    plan, _ = finished(view.run)
-    refuse_unpushable(plan.candidate)
-    same_platform = plan.baseline.platform == plan.candidate.platform
-    request = Push(
-        report=view.report,
-        candidate=plan.candidate.ref,
-        baseline=plan.baseline.ref if same_platform else None,
-        rows=list(_rows(view, same_platform)),
-        prefix=settings.score_prefix if settings.name else plan.prefix,
-        dry_run=dry_run,
-        out=settings.out,
-    )
-    again = f"`bothways push {view.run.id}` finishes it, with no judge call."
+def push(views: Sequence[RunView], settings: Settings, *, dry_run: bool = False) -> list[Receipt]:
+    """Each platform gets all of a command's candidates at once, since some must write them together."""
+    by_platform: defaultdict[str, list[Push]] = defaultdict(list)
+    for view in views:
+        plan, _ = finished(view.run)
+        refuse_unpushable(plan.candidate)
+        by_platform[plan.candidate.platform].append(_request(view, plan, settings, dry_run))
+    commands = " and ".join(f"`bothways push {view.run.id}`" for view in views)
+    again = f"{commands} {'finishes' if len(views) == 1 else 'finish'} it, with no judge call."
     try:
-        receipt = adapter_for(plan.candidate.platform, settings).push(request)
+        receipts = [
+            receipt
+            for platform, requests in by_platform.items()
+            for receipt in adapter_for(platform, settings).push_all(requests)
+        ]
     except ServiceError as error:
         raise ServiceError(f"The push failed: {str(error).rstrip('.')}. {again}") from None
-    if receipt.pending and not dry_run:
-        state = f"The push is incomplete: {receipt.confirmed:,} confirmed, {receipt.pending:,} pending."
-        raise ServiceError(" ".join([state, *receipt.lines, again]))
-    return receipt
+    if not dry_run and (pending := sum(receipt.pending for receipt in receipts)):
+        confirmed = sum(receipt.confirmed for receipt in receipts)
+        state = f"The push is incomplete: {confirmed:,} confirmed, {pending:,} pending."
+        raise ServiceError(" ".join([state, *(line for each in receipts for line in each.lines), again]))
+    return receipts
 
 
-def row_score(pair: JudgedPair, replies: Mapping[Order, Reply], policy: Policy) -> RowScore:
+def row_score(
+    pair: JudgedPair, replies: Mapping[Order, Reply], policy: Policy, baseline: str = ""
+) -> RowScore:
+    """`baseline` is the baseline's name, where it is known."""
+    against = f" Baseline: {baseline}." if baseline else ""
     if pair.identical:
-        return RowScore(
-            candidate=None,
-            win=pair.score(policy),
-            outcome="tie",
-            comment="Outcome: tie. The outputs are identical.",
-        )
-    parts = [f"Outcome: {pair.outcome}."]
+        comment = f"Outcome: tie.{against} The outputs are identical."
+        return RowScore(candidate=None, win=pair.score(policy), outcome="tie", comment=comment)
+    parts = [f"Outcome: {pair.outcome}.{against}"]
     for order in ORDERS:
-        why = reasons(replies[order].text).strip()
-        if why == replies[order].verdict:
+        why = reasons(replies[order].text)
+        if why == pair.verdict(order):
             why = ""
         if len(why) > _REASON_CHARACTERS:
             why = f"{why[:_REASON_CHARACTERS]} [cut; the report has the rest]"
-        parts.append(f"{_SHOWN[order]}: verdict {replies[order].verdict}. {why}".strip())
+        parts.append(f"{_SHOWN[order]}: verdict {pair.verdict(order)}. {why}".strip())
     flip = int(pair.outcome in FLIPS)
     return RowScore(
         candidate=None, win=pair.score(policy), flip=flip, outcome=pair.outcome, comment="\n\n".join(parts)
     )
 
 
-def _rows(view: RunView, same_platform: bool) -> Iterator[RowScore]:
-    counted = {pair.position for pair in view.pairs}
-    for pair in view.every_pair:
-        if pair.position in counted:
-            row = row_score(pair, view.replies(pair), view.report.rules.policy)
-        else:
-            row = RowScore(candidate=None)
-        texts = view.texts(pair)
-        row.candidate, row.baseline = texts.candidate_ref, texts.baseline_ref if same_platform else None
+def _request(view: RunView, plan: Plan, settings: Settings, dry_run: bool) -> Push:
+    same_platform = plan.baseline.platform == plan.candidate.platform
+    request = Push(
+        report=view.report,
+        candidate=plan.candidate.ref,
+        baseline=plan.baseline.ref if same_platform else None,
+        rows=[*_judged_rows(view, same_platform), *_skipped_rows(view, same_platform)],
+        prefix=settings.score_prefix if settings.name else plan.prefix,
+        dry_run=dry_run,
+        out=settings.out,
+    )
+    request.figures = {**request.figures, **_deciding_figures(view.report)}
+    return request
+
+
+def _deciding_figures(report: Report) -> dict[str, float | None]:
+    """The gate's own win rate, where the plain one would suggest another decision. None clears an older one."""
+    names = ("gate_win_rate", "gate_win_rate_low", "gate_win_rate_high")
+    reading, line = report.gate.reading, report.rules.line
+    if not reading or reading.result == "skipped" or line is None:
+        return dict.fromkeys(names)
+    low, high = report.win_rate_interval or (0, 1)
+    suggested = "pass" if low >= line else "fail" if high < line else "undecided"
+    if suggested == reading.result:
+        return dict.fromkeys(names)
+    return dict(zip(names, (reading.win_rate, *reading.win_rate_interval), strict=True))
+
+
+def _baseline_name(report: Report) -> str:
+    name = excerpt(report.baseline.name, 80)
+    return (
+        f"{name} ({excerpt(report.baseline.source)})"
+        if report.baseline.name == report.candidate.name
+        else name
+    )
+
+
+def _judged_rows(view: RunView, same_platform: bool) -> Iterator[RowScore]:
+    policy, baseline = view.report.rules.policy, _baseline_name(view.report)
+    for entry in view.entries():
+        row = RowScore(candidate=None)
+        if entry.standing:
+            row = row_score(entry.judged, entry.replies, policy, baseline)
+        row.candidate = entry.texts.candidate_ref
+        row.baseline = entry.texts.baseline_ref if same_platform else None
         yield row
-    for skipped in view.skipped():
-        if skipped.side == "candidate":
-            yield RowScore(candidate=skipped.ref)
+
+
+def _skipped_rows(view: RunView, same_platform: bool) -> Iterator[RowScore]:
+    """An unanswered case scores 0, on the candidate's failed row if it has one."""
+    skipped = list(view.skipped())
+    # A run stored by version 0.1.0 marks the loss on the baseline's row, even where the candidate has one.
+    marked_on_baseline = Counter(
+        each.case for each in skipped if each.reason == "no_counterpart" and view.is_loss(each)
+    )
+    comment = f"Outcome: unanswered. Baseline: {_baseline_name(view.report)}. No answer counts as a loss."
+    for each in skipped:
+        lost = view.is_loss(each) and each.reason != "no_counterpart"
+        if each.side == "candidate" and marked_on_baseline[each.case]:
+            marked_on_baseline[each.case] -= 1
+            lost = True
+        row = RowScore(candidate=None, win=0.0, comment=comment) if lost else RowScore(candidate=None)
+        if each.side == "candidate":
+            row.candidate = each.ref
         elif same_platform:
-            yield RowScore(candidate=None, baseline=skipped.ref)
+            row.baseline = each.ref
+        if each.side == "candidate" or same_platform or lost:
+            yield row
