@@ -9,9 +9,13 @@ import time
 
 from aiohttp import web
 
+from benchmarks.rig import prose
 from tests.support.loopback import serving
 
-REASONS = "One output answers the question more exactly than the other. " * 5
+
+def reasons(seed):
+    rng = random.Random(seed)
+    return f"Output A says that {prose(rng, 130)}. Output B says that {prose(rng, 130)}."
 
 
 def completion(message):
@@ -32,13 +36,15 @@ def completion(message):
     return json.dumps(whole).encode()
 
 
-def tool_call(choice):
-    function = {"name": "select_choice", "arguments": json.dumps({"reasons": REASONS, "choice": choice})}
+def tool_call(why, choice):
+    function = {"name": "select_choice", "arguments": json.dumps({"reasons": why, "choice": choice})}
     return completion({"tool_calls": [{"id": "1", "type": "function", "function": function}]})
 
 
-VERDICTS = [completion({"content": json.dumps({"reasons": REASONS, "verdict": verdict})}) for verdict in "AB"]
-CHOICES = [tool_call(choice) for choice in ("Yes", "No")]
+ANSWERS = [(reasons(seed), "AB"[seed % 2]) for seed in range(2000)]
+IN_JSON = [completion({"content": json.dumps({"reasons": why, "verdict": slot})}) for why, slot in ANSWERS]
+IN_PROSE = [completion({"content": f"{why}\n\n[[{slot}]]"}) for why, slot in ANSWERS]
+FOR_BATTLE = [tool_call(why, "Yes" if slot == "A" else "No") for why, slot in ANSWERS]
 
 
 def application(latency, per_second):
@@ -58,8 +64,10 @@ def application(latency, per_second):
             tokens -= 1
         if latency:
             await asyncio.sleep(latency)
-        reply = random.choice(CHOICES if b"select_choice" in body else VERDICTS)
-        return web.Response(body=reply, content_type="application/json")
+        replies = (
+            FOR_BATTLE if b"select_choice" in body else IN_JSON if b"response_format" in body else IN_PROSE
+        )
+        return web.Response(body=random.choice(replies), content_type="application/json")
 
     app = web.Application()
     app.router.add_post("/v1/chat/completions", answer)

@@ -8,24 +8,13 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from pydoc_data.topics import topics
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parents[1]
 BOTHWAYS = str(Path(sys.executable).with_name("bothways"))
-_WORDS = (
-    "the",
-    "of",
-    "and",
-    "to",
-    "refund",
-    "order",
-    "plan",
-    "data",
-    "reply",
-    "because",
-    "would",
-    "customer",
-)
+# Real English that every Python ships. Invented text would compress too well in the store.
+PROSE = " ".join(" ".join(topics.values()).split())
 
 
 class Cost(NamedTuple):
@@ -34,24 +23,26 @@ class Cost(NamedTuple):
     megabytes: float
 
 
-def write_pairs(path, count, seed=0):
-    """Each output has 1 KB. Verdicts and labels are drawn at random, with one pair in ten flipping."""
-    rng = random.Random(seed)
-    prose = " ".join(rng.choices(_WORDS, k=50_000))
+def prose(rng, length):
+    start = rng.randrange(len(PROSE) - length)
+    return PROSE[start : start + length]
 
-    def text(length):
-        start = rng.randrange(len(prose) - length)
-        return prose[start : start + length]
 
+def write_pairs(path, count, seed=0, night=0):
+    """Each output has 1 KB. Verdicts and labels are drawn at random, with one pair in ten flipping.
+
+    Another `night` gives other candidate outputs for the same inputs and baseline.
+    """
+    rng, tonight = random.Random(seed), random.Random(f"{seed} {night}")
     verdicts = {"candidate": "BA", "baseline": "AB", "first": "AA", "second": "BB"}
     with path.open("w", encoding="utf-8") as file:
         for number in range(count):
             outcome = rng.choices(list(verdicts), (65, 25, 5, 5))[0]
             row = {
                 "id": str(number),
-                "input": f"Question {number}: {text(100)}?",
-                "baseline": text(rng.randint(900, 1150)),
-                "candidate": text(rng.randint(900, 1150)),
+                "input": f"Question {number}: {prose(rng, 100)}?",
+                "baseline": prose(rng, rng.randint(900, 1150)),
+                "candidate": prose(tonight, tonight.randint(900, 1150)),
                 "category": f"topic {number % 8}",
                 "label": outcome if outcome in ("candidate", "baseline") else "tie",
                 "verdict_baseline_first": verdicts[outcome][0],

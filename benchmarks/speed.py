@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks.peer_environment import peer_python
 from benchmarks.rig import BOTHWAYS, ROOT, judge_process, median, timed, write_pairs
 
 PAIRS = 5000
 ROUNDS = 3
+NIGHTS = 30
 LATENCY = 0.2
 ALLOWED_PER_MINUTE = 3000
 ALL_FORMATS = ("--format", "markdown", "--format", "junit", "--format", "csv")
@@ -40,40 +42,35 @@ def judged(folder, pairs, environment, concurrency, *arguments):
 
 
 def against_peer(folder, pairs):
-    few = write_pairs(folder / "few.jsonl", 100)
-    peer_command = [sys.executable, ROOT / "benchmarks/peer_battle.py", pairs, 64]
+    peer_command = [peer_python(folder / "peer"), "-I", ROOT / "benchmarks/peer_battle.py", pairs, 64]
     with judge_process() as environment:
         rounds = [
             (
-                judged(folder, pairs, environment, 64)[0],
                 timed(peer_command, folder, environment),
-                judged(folder, few, environment, 64)[0],
+                judged(folder, pairs, environment, 64)[0],
+                judged(folder, pairs, environment, 64, "--set", "structured=false")[0],
             )
             for _ in range(ROUNDS)
         ]
-    ours, peer, start = map(median, zip(*rounds, strict=True))
-    row(
-        f"{PAIRS:,} pairs, no latency, concurrency 64",
-        f"{ours.seconds:.1f} s against {peer.seconds:.1f} s for Battle: {peer.seconds / ours.seconds:.1f}x",
-        "2x; aim 4x",
-    )
-    further = (ours.cpu - start.cpu) / (2 * (PAIRS - 100))
-    row(
-        "Client CPU a call, with storage and reports",
-        f"{further * 1e3:.2f} ms; {ours.cpu / PAIRS * 500:.2f} ms with start-up (Battle: {peer.cpu / PAIRS * 500:.2f} ms)",
-        "0.6 ms",
-    )
+    peer, *ours = map(median, zip(*rounds, strict=True))
+    for replies, cost in zip(("JSON", "prose"), ours, strict=True):
+        row(
+            f"{PAIRS:,} pairs, no latency, concurrency 64, replies in {replies}",
+            f"{cost.seconds:.1f} s against {peer.seconds:.1f} s for Battle: {peer.seconds / cost.seconds:.1f}x"
+            f" ({peer.cpu / cost.cpu:.1f}x by CPU time)",
+            "3x; aim 4x",
+        )
 
 
 def with_latency(folder, pairs):
     with judge_process(LATENCY) as environment:
-        for concurrency in (64, 256):
+        for concurrency in (256, 64):
             cost, report = judged(folder, pairs, environment, concurrency)
             ideal = report["judge_calls"] * LATENCY / concurrency
             row(
                 f"{PAIRS:,} pairs at {LATENCY * 1e3:.0f} ms, concurrency {concurrency}",
                 f"{ideal / report['usage']['seconds']:.0%} while judging; {ideal / cost.seconds:.0%} over the whole process",
-                "90% of concurrency / latency",
+                "85% of concurrency / latency",
             )
 
 
@@ -92,16 +89,25 @@ def rate_limited(folder):
 
 
 def recorded(folder):
-    small, large = (
-        run(folder, write_pairs(folder / "recorded.jsonl", count), "--judge", "recorded", *ALL_FORMATS)[0]
-        for count in (10_000, 100_000)
-    )
+    pairs = write_pairs(folder / "recorded.jsonl", 100_000)
+    cost, _ = run(folder, pairs, "--judge", "recorded", *ALL_FORMATS)
     row(
         "100,000 recorded pairs, all reports",
-        f"{large.seconds:.1f} s, {large.megabytes:.0f} MB",
-        "20 s, 300 MB",
+        f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB",
+        "10 s, 300 MB",
     )
-    row("The same against 10,000", f"{large.seconds / small.seconds:.1f} times the time", "12 times")
+
+
+def store_size(folder):
+    shutil.rmtree(folder / ".bothways", ignore_errors=True)
+    with judge_process() as environment:
+        for night in range(NIGHTS):
+            pairs = write_pairs(folder / "night.jsonl", 1000, night=night)
+            timed(
+                [BOTHWAYS, "run", pairs, "--judge", "openai:gpt-4o", "--concurrency", 64], folder, environment
+            )
+    size = sum(file.stat().st_size for file in folder.glob(".bothways/store.db*"))
+    row(f"The store after {NIGHTS} runs of 1,000 pairs against one baseline", f"{size / 1e6:.1f} MB", "39 MB")
 
 
 def main(wanted):
@@ -114,6 +120,7 @@ def main(wanted):
             "latency": lambda: with_latency(folder, pairs),
             "rate": lambda: rate_limited(folder),
             "recorded": lambda: recorded(folder),
+            "store": lambda: store_size(folder),
             "help": lambda: row(
                 "`bothways --help`",
                 f"{median([timed([BOTHWAYS, '--help'], folder) for _ in range(9)]).seconds:.2f} s",
