@@ -73,7 +73,7 @@ class Overview:
             if len(names) > 1:
                 yield f"The runs differ in {what}, so only those in one group compare: {some(names)}."
         for group in self.groups:
-            if len({run.rules for run in group.runs}) > 1:
+            if any(run.rules != group.runs[0].rules for run in group.runs):
                 yield f"{group.title}: its runs were decided under different limits or release rules."
             if len({variants(run) for run in group.runs}) > 1:
                 yield f"{group.title}: its runs compare different variants, so a change need not be a trend."
