@@ -189,7 +189,7 @@ PROSE = "Kinder.\ntone: [[A]]\n\nIt searches.\n**Tool use:** [[B]]"
         (f"<think>tone: [[B]]</think>```json\n{STRUCTURED}\n```", ["A", "B"]),
         (STRUCTURED[:-12], ["A", "INVALID"]),
         (STRUCTURED.replace('"A"', '"maybe"'), ["INVALID", "B"]),
-        ('{"tone": "TIE", "tool_use": "b"}', ["TIE", "B"]),
+        ('{"tone": "TIE", "tool_use": "It searches. [[B]]"}', ["TIE", "B"]),
         ('{"reasons": "Kinder.", "verdict": "A"}', ["INVALID", "INVALID"]),
         (f"{STRUCTURED}\nCorrection: the other way round.", ["INVALID", "INVALID"]),
         (PROSE, ["A", "B"]),

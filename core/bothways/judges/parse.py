@@ -77,7 +77,7 @@ def reasons(text: str, criterion: str = OVERALL) -> str:
     thinking, answer = _split_thinking(text, _shown_in(None))
     fields = _json_fields(answer)
     if criterion and (values := _criterion_values(answer, criterion)):
-        fields = values[-1] if isinstance(values[-1], tuple) else (("reasons", ""),)
+        fields = values[-1] if isinstance(values[-1], tuple) else (("reasons", reasons(str(values[-1]))),)
     elif criterion and (lines := _criterion_lines(answer, criterion)):
         answer = _section(answer, lines[-1])
     given = next((value for key, value in fields or () if key in _REASON_KEYS), None)
@@ -156,7 +156,7 @@ def _with_objects_as_marks(text: str, was_shown: _WasShown) -> str:
 
 def _criterion_verdict(answer: str, name: str, was_shown: _WasShown, cut: bool) -> Verdict:
     given: set[Verdict | None] = {
-        _json_verdict(value, was_shown) if isinstance(value, tuple) else named(str(value))
+        _json_verdict(value, was_shown) if isinstance(value, tuple) else read_verdict(str(value))
         for value in _criterion_values(answer, name)
     }
     if not given and not cut and (lines := _criterion_lines(answer, name)):

@@ -1,11 +1,12 @@
 """A report with its pairs, whose texts stay in the store until a format asks for them."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 from bothways.judges.base import Reply
+from bothways.model import OVERALL
 from bothways.pairs.pair import Pair, Skipped
 from bothways.report.model import Report
 from bothways.resolve.outcomes import JudgedPair
@@ -22,6 +23,8 @@ class PairEntry(NamedTuple):
     standing: Standing | None
     texts: Pair
     replies: Mapping[Order, Reply]
+    # With a panel, the reply of each member that was asked, by the member's place in the panel.
+    member_replies: Mapping[Order, Mapping[int, Reply]]
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,21 @@ class RunView:
     folder: Path | None = None
     # The cases whose unanswered rows the figures count. None means all of them.
     lost: frozenset[str] | None = None
+    # The criterion that the report and the pairs are about, and the view of each of the run's criteria.
+    criterion: str = OVERALL
+    criteria: Mapping[str, "RunView"] = field(default_factory=dict)
 
-    def entries(self, pairs: Iterable[JudgedPair] | None = None) -> Iterator[PairEntry]:
+    def of(self, criterion: str) -> "RunView":
+        return self.criteria[criterion] if criterion else self
+
+    def entries(self, pairs: Sequence[JudgedPair] | None = None) -> Iterator[PairEntry]:
         """These pairs in the order given, or every pair. Texts are read as the iterator advances."""
-        counted = {pair.position for pair in self.pairs}
-        for pair in self.every_pair if pairs is None else pairs:
-            standing = pair.standing(self.report.rules.policy) if pair.position in counted else None
-            yield PairEntry(pair, standing, self.texts(pair), self.replies(pair))
+        chosen = self.every_pair if pairs is None else pairs
+        counted, policy = {pair.position for pair in self.pairs}, self.report.rules.policy
+        stream = self.store.pairs.stream(self.run, self.criterion, (pair.position for pair in chosen))
+        for pair, shown in zip(chosen, stream, strict=True):
+            standing = pair.standing(policy) if pair.position in counted else None
+            yield PairEntry(pair, standing, shown.pair, shown.replies, shown.member_replies)
 
     def is_loss(self, skipped: Skipped) -> bool:
         return skipped.unanswered and (self.lost is None or skipped.case in self.lost)
@@ -54,7 +65,7 @@ class RunView:
         return self.store.pairs.get(self.run, pair.position)
 
     def replies(self, pair: JudgedPair) -> dict[Order, Reply]:
-        return self.store.verdicts.replies(self.run, pair.position)
+        return self.store.verdicts.replies(self.run, pair.position, self.criterion)
 
     def skipped(self) -> Iterator[Skipped]:
         return self.store.pairs.skipped(self.run)
