@@ -12,11 +12,10 @@ from pydantic import BaseModel, ValidationError
 
 from bothways.errors import InputError, ServiceError, TransientError, first_problem
 from bothways.http import failure
-from bothways.judges.base import JudgeIdentity, Messages, Presentation, Reply
-from bothways.judges.failures import settle
+from bothways.judges.anthropic import MAX_TOKENS
+from bothways.judges.base import REFUSAL, JudgeIdentity, Messages, Reply
+from bothways.judges.language_model import ModelJudge
 from bothways.judges.own_code import new_scope
-from bothways.judges.prompt import Prompt
-from bothways.judges.replies import REFUSAL, TextJudge, verdict_of
 from bothways.limits import MAX_REPLY_BYTES
 from bothways.pairs.render import storable
 from bothways.redact import redact
@@ -29,7 +28,6 @@ if TYPE_CHECKING:
 
 _BATCH = 1000
 _GATHER_SECONDS = 0.1
-_ADVICE = "Check the provider's id and its key."
 # The variables by which Promptfoo's providers choose a server or a sampling setting.
 _DECIDES = re.compile("_(BASE_URL|HOST|ENDPOINT|REGION|TEMPERATURE|TOP_P|MAX_(COMPLETION_)?TOKENS)$")
 _STATUS = re.compile(r"\b(?:error|status|HTTP):? ([45]\d\d)\b", re.IGNORECASE)
@@ -52,11 +50,15 @@ class _Call(NamedTuple):
     result: "asyncio.Future[Any]"
 
 
-class PromptfooJudge(TextJudge):
+class PromptfooJudge(ModelJudge):
+    advice = "Check the provider's id and its key."
+
     def __init__(self, model: str, settings: "Settings") -> None:
-        super().__init__(model, settings)
+        """It also needs the runner's and the adapter's settings, since Promptfoo makes the calls."""
         # Promptfoo has no one way to ask its providers for structured output.
-        self._prompt = Prompt(settings.model_copy(update={"structured": bool(settings.structured)}))
+        super().__init__(model, settings.model_copy(update={"structured": bool(settings.structured)}))
+        self.sends_schema = False
+        self._all_settings = settings
         self._provider = _provider(model, settings.judge_params)
         files = _files(model)
         scripted = _loads_script(model, files, settings.judge_params)
@@ -67,7 +69,7 @@ class PromptfooJudge(TextJudge):
             provider="promptfoo",
             model=_without_login(model),
             settings=settings.judge_params | declared,
-            prompt=digest([self._prompt.digest, _variables(model), files]),
+            prompt=digest([self.prompt.digest, _variables(model), files]),
         )
         # A call in flight cannot be taken back, so a run that may stop early keeps its batches small.
         may_stop = settings.early_stop or settings.max_cost is not None
@@ -80,16 +82,13 @@ class PromptfooJudge(TextJudge):
             self._sender.cancel()
             await asyncio.wait([self._sender])
 
-    def render(self, presentation: Presentation) -> Messages:
-        return self._prompt.render(presentation)
-
-    async def ask(self, presentation: Presentation, messages: Messages) -> Reply:
+    async def send(self, messages: Messages, structured: bool) -> Reply:
         call = _Call(messages, asyncio.get_running_loop().create_future())
         self._waiting.append(call)
         if self._sender is None or self._sender.done():
             self._sender = asyncio.create_task(self._send_batches())
         try:
-            return self._reply(_Answer.model_validate(await call.result), presentation)
+            return self._reply(_Answer.model_validate(await call.result))
         except ValidationError as error:
             raise ServiceError(f"Promptfoo wrote an odd result: {first_problem(error)}.") from None
 
@@ -109,22 +108,21 @@ class PromptfooJudge(TextJudge):
         if not unanswered:
             return
         prompts = [call.messages for call in calls]
-        async with aclosing(batch.results(self._provider, prompts, self.settings)) as cells:
+        async with aclosing(batch.results(self._provider, prompts, self._all_settings)) as cells:
             async for cell in cells:
                 if (call := unanswered.pop(cell["testIdx"], None)) and not call.result.done():
                     call.result.set_result(cell)
                 if not unanswered:
                     return
 
-    def _reply(self, answer: _Answer, presentation: Presentation) -> Reply:
+    def _reply(self, answer: _Answer) -> Reply:
         if answer.output is None or answer.error:
-            return settle(_failure(answer, self.identity.name), _ADVICE, self.settings.judge_params)
+            raise _failure(answer, self.identity.name)
         text = answer.output if isinstance(answer.output, str) else json.dumps(answer.output)
         if len(text) > MAX_REPLY_BYTES:
             raise ServiceError(f"{self.identity.name} sent over {MAX_REPLY_BYTES:,} bytes in one answer")
         finish = REFUSAL if answer.refused else answer.finish_reason
         return Reply(
-            verdict=verdict_of(text, finish, presentation),
             text=storable(text),
             input_tokens=answer.input_tokens,
             output_tokens=answer.output_tokens,
@@ -150,7 +148,11 @@ def _loads_script(name: str, files: list[bytes], params: dict[str, Any]) -> bool
 def _provider(name: str, params: dict[str, Any]) -> Any:
     if not _is_provider_file(name):
         # Promptfoo would put a model's thinking, with the verdicts that it weighs, into the reply.
-        return {"id": name, "config": {"showThinking": False} | params}
+        config: dict[str, Any] = {"showThinking": False}
+        if name.startswith("anthropic:") and "ANTHROPIC_MAX_TOKENS" not in os.environ:
+            # Promptfoo's own limit of 1,024 tokens cuts off a model that thinks.
+            config["max_tokens"] = MAX_TOKENS
+        return {"id": name, "config": config | params}
     if params:
         raise InputError(f"judge_params does not reach a provider file. Move its values into {name}.")
     return name
@@ -182,6 +184,6 @@ def _failure(answer: _Answer, where: str) -> ServiceError:
         raise InputError(f"{where}: {said.splitlines()[0]}")
     found = _STATUS.search(said)
     status = answer.status or (int(found[1]) if found else 0)
-    return (
-        failure(where, status, {}, said) if status >= 400 else TransientError(f"{where} failed: {said[:500]}")
-    )
+    if status >= 400:
+        return failure(where, status, {}, said)
+    return TransientError(f"{where} failed: {said[:500]}", timed_out="timed out" in said)

@@ -1,5 +1,6 @@
 """JSON over HTTP, with failures sorted into those worth retrying and the rest."""
 
+import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from bothways.network import proxy_for, ssl_context
 from bothways.redact import credentials_in, public_url, redact
 
 _EXCERPT_CHARACTERS = 500
+_RETRY_DELAY = re.compile(r"retryDelay\W{1,8}(\d+(?:\.\d+)?)s")
 
 
 class RefusedError(ServiceError):
@@ -30,22 +32,23 @@ class OversizedError(ServiceError):
     """An answer larger than the caller allows."""
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
-    """Seconds to wait, from `retry-after-ms`, or `Retry-After` as seconds or as a date."""
+def retry_after(headers: Mapping[str, str], body: str = "") -> float | None:
+    """Seconds to wait, from `retry-after-ms`, `Retry-After` as seconds or as a date, or Gemini's body."""
     with suppress(KeyError, ValueError):
         return float(headers["retry-after-ms"]) / 1000
     with suppress(KeyError, ValueError):
         return float(headers["retry-after"])
     with suppress(KeyError, ValueError):
         return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
-    return None
+    delay = _RETRY_DELAY.search(body)
+    return float(delay[1]) if delay else None
 
 
 def failure(where: str, status: int, headers: Mapping[str, str], body: str) -> ServiceError:
     """The error for an answer outside 2xx. `body` must be free of secrets."""
     message = f"{where} answered {status}: {' '.join(body.split())[:_EXCERPT_CHARACTERS]}"
     if status in (408, 409, 429) or status >= 500:
-        return TransientError(message, retry_after=retry_after(headers), rate_limited=status == 429)
+        return TransientError(message, retry_after=retry_after(headers, body), rate_limited=status == 429)
     if status < 400:
         target = public_url(headers.get("location", "nowhere"))
         message = f"{where} redirects to {target}. Keys follow no redirect: set the base URL to that address."
@@ -107,7 +110,7 @@ class JsonClient:
             ) as reply:
                 body = await self._read(reply, where)
         except TimeoutError:
-            raise TransientError(f"{where} gave no answer in {self._timeout:g} s") from None
+            raise TransientError(f"{where} gave no answer in {self._timeout:g} s", timed_out=True) from None
         except aiohttp.ClientError as error:
             raise self._unreached(error, where) from None
         if reply.status == 407:
@@ -117,7 +120,9 @@ class JsonClient:
         try:
             return orjson.loads(body) if body else None
         except orjson.JSONDecodeError:
-            raise TransientError(f"{where} answered with no JSON: {self._text(body)[:200]!r}") from None
+            raise TransientError(
+                f"{where} answered with text that is not JSON: {self._text(body)[:200]!r}"
+            ) from None
 
     def _unreached(self, error: aiohttp.ClientError, where: str) -> InputError | ServiceError:
         if isinstance(error, aiohttp.ClientHttpProxyError) and error.status in (401, 403, 407):

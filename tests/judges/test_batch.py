@@ -8,7 +8,7 @@ from anthropic.types.messages import MessageBatch
 from openai.types import Batch
 
 from bothways.errors import InputError, ServiceError
-from bothways.judges.base import TOO_LONG, Presentation
+from bothways.judges.base import REJECTED, TOO_LONG, Presentation
 from bothways.judges.batch import BatchFailedError, BatchRequest, batch_api
 from tests.judges.asking import ask, loaded
 
@@ -77,6 +77,56 @@ def test_a_batch_with_no_result_says_why(api, requests, server, ending, why):
     batch_id = api.submit(requests, "token")
     server.batches.finish(**ending)
     with pytest.raises(BatchFailedError, match=why):
+        verdicts(api, batch_id)
+
+
+def test_a_rejected_pair_has_the_providers_message(api, requests, server):
+    respond = server.respond
+    refusal = (
+        400,
+        {"type": "error", "error": {"type": "invalid_request_error", "message": "Content Exists Risk"}},
+    )
+    server.respond = lambda wire, body: refusal if "task 6" in str(body) else respond(wire, body)
+    batch_id = api.submit(requests, "token")
+    server.batches.finish()
+    *others, rejected = (reply for _, reply in sorted(api.collect(batch_id, PAIRS.get)))
+    assert [reply.verdict for reply in others] == list("BBAAA")
+    assert rejected.finish_reason == REJECTED
+    assert "Content Exists Risk" in rejected.text
+
+
+def test_a_batch_answers_every_criterion(api, server):
+    api = batch_api(loaded(api.judge.identity.name, criteria=["tone", "safety"]))
+    server.decide = lambda *texts: {"tone": "B", "safety": "TIE"}
+    batch_id = api.submit(
+        [BatchRequest(key, each, api.judge.render(each)) for key, each in PAIRS.items()], "t"
+    )
+    server.batches.finish()
+    assert [reply.verdicts for _, reply in api.collect(batch_id, PAIRS.get)] == [server.decide()] * 6
+
+
+@pytest.mark.parametrize("api", ["openai"], indirect=True)
+def test_after_a_full_queue_only_what_fits_is_submitted(api, requests, server):
+    server.batches.queue_limit = 1100
+    with pytest.raises(BatchFailedError, match="as many requests as fit"):
+        verdicts(api, api.submit(requests, "token"))
+    found = {}
+    for _ in range(3):
+        [group] = api.split(each for each in requests if each.custom_id not in found)
+        batch_id = api.submit(group, "token")
+        with pytest.raises(ServiceError, match="queue is full"):
+            list(api.split(requests))
+        server.batches.finish()
+        found |= verdicts(api, batch_id)
+    assert found == VERDICTS
+
+
+@pytest.mark.parametrize("api", ["openai"], indirect=True)
+def test_a_batch_whose_results_were_deleted_is_over(api, requests, server):
+    batch_id = api.submit(requests, "token")
+    server.batches.finish()
+    server.batches.files_deleted = True
+    with pytest.raises(BatchFailedError, match="submits its requests again"):
         verdicts(api, batch_id)
 
 

@@ -1,7 +1,7 @@
 import pytest
 from genai_prices import Usage, calc_price
 
-from bothways.judges.base import JudgeIdentity, Messages
+from bothways.judges.base import JudgeIdentity, Messages, Reply
 from bothways.judges.prices import estimate_tokens, price_of
 
 
@@ -37,6 +37,16 @@ def test_a_batch_costs_half(judge):
 @pytest.mark.parametrize("judge", [("openai", "my-own", "http://127.0.0.1:9"), ("python", "gpt-4o")])
 def test_an_unknown_price_is_none(judge):
     assert price(*judge) is None
+
+
+@pytest.mark.parametrize("judge", [("openai", "gpt-6-luna"), ("anthropic", "claude-haiku-4-5")])
+def test_writing_to_the_cache_has_its_own_price(judge):
+    usage = Usage(input_tokens=1000, cache_read_tokens=100, cache_write_tokens=800, output_tokens=10)
+    cost = price(*judge).of(
+        Reply(input_tokens=1000, cached_tokens=100, cache_write_tokens=800, output_tokens=10)
+    )
+    assert cost == pytest.approx(float(calc_price(usage, judge[1]).total_price))
+    assert price(*judge).cost(1000, 100, 10) < cost < price(*judge).at_most(1000, 10)
 
 
 def test_other_scripts_take_more_tokens_a_character():

@@ -1,4 +1,5 @@
 import re
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -46,6 +47,52 @@ def test_a_rubric_is_text_wherever_it_comes_from():
     assert typed.digest == filed.digest != DEFAULT.digest
 
 
+def test_the_default_prompt_is_the_released_one():
+    """Stored verdicts and calibrations are filed under these digests."""
+    assert DEFAULT.digest == "a28a1426fc9bca7b"
+    assert (
+        sha256("\0".join(DEFAULT.render(SHOWN._replace(reference="Apple"))).encode()).hexdigest()[:16]
+        == "7c98c9a8b0ccb209"
+    )
+
+
+@pytest.mark.parametrize("criteria", [[], ["faithfulness"]])
+def test_a_context_moves_with_its_output_and_a_shared_one_is_shown_once(criteria):
+    prompt = Prompt(Settings(criteria=criteria))
+    one = prompt.render(Presentation("task", "pear", "fig", a_context="On pears", b_context="On figs")).user
+    other = prompt.render(Presentation("task", "fig", "pear", a_context="On figs", b_context="On pears")).user
+    assert re.findall(r"<(\w+)_\w{8}>\n(.*)", one)[1:] == [
+        ("context_a", "On pears"),
+        ("output_a", "pear"),
+        ("context_b", "On figs"),
+        ("output_b", "fig"),
+    ]
+    assert re.sub("pear|fig", lambda found: {"pear": "fig", "fig": "pear"}[found[0]], one) == other
+    assert prompt.render(SHOWN._replace(context="On fruit")).user.count("On fruit") == 1
+
+
+def test_a_context_cannot_close_a_tag():
+    closing = re.search(r"</task_\w+>", DEFAULT.render(SHOWN).user)[0]
+    assert DEFAULT.render(SHOWN._replace(context=closing)).user.count(closing) == 1
+
+
+def test_only_the_names_and_texts_of_criteria_change_the_digest():
+    def digest(**criteria):
+        return Prompt(Settings(criteria=criteria)).digest
+
+    assert digest(tone={"gated": False, "release": "better"}) == digest(tone="")
+    assert len({digest(), digest(tone=""), digest(tone="Kinder?"), digest(voice="Kinder?")}) == 4
+
+
+def test_your_own_template_never_loses_a_context_that_it_asks_for():
+    separate = SHOWN._replace(a="1", b="2", a_context="x", b_context="y")
+    prompt = own("{{ a_context }}{{ a }}{{ b_context }}{{ b }}")
+    assert prompt.render(separate).user == "x1y2"
+    assert prompt.render(Presentation("t", "1", "2", context="z")).user == "z1z2"
+    with pytest.raises(InputError, match="a_context"):
+        own("{{ context }}{{ a }}{{ b }}").render(separate)
+
+
 def test_your_own_template_is_sent_as_written():
     prompt = own("{% set system %}Be fair.{% endset %}\n{{ task }}|{{ a }}|{{ b }}|{{ reference }}")
     assert prompt.render(Presentation("t", "<1>", "2")) == ("Be fair.", "t|<1>|2|")
@@ -67,6 +114,13 @@ def test_your_own_template_is_sent_as_written():
         ("{{ a }} {{ b }} {{ a.__class__.__mro__ }}", {}, "unsafe"),
         ("{{ a }} {{ b }} {% include 'other' %}", {}, "failed"),
         (" ", {}, "is empty"),
+        ("{{ a }} {{ b }}", {"criteria": ["tone"]}, "does not show `criteria`"),
+        (
+            "{{ a }} {{ b }} {{ criteria | tojson }}",
+            {"criteria": ["faithfulness"]},
+            "does not show `context`",
+        ),
+        ("{{ a }} {{ b }}", {"criteria": ["tonne"]}, "ready one: correctness, faithfulness, instructions"),
         ("{{ a }} {{ b }}", {"rubric": "x", "rubric_file": "y"}, "Keep one"),
         ("{{ a }} {{ b }}", {"rubric_file": "absent.txt"}, "absent.txt cannot be read"),
     ],

@@ -1,5 +1,7 @@
 """What every judge that calls a model must do, against the stand-in server."""
 
+import json
+
 import pytest
 from aiohttp import web
 
@@ -50,6 +52,24 @@ def test_a_rejected_format_is_dropped_once(judge, server):
 def test_an_ignored_format_is_harmless(judge, server):
     server.structured = "ignore"
     assert ask(judge).verdict == "A"
+
+
+@pytest.mark.parametrize(("structured", "as_json"), [(None, True), (False, False)])
+def test_one_call_answers_every_criterion(judge, server, structured, as_json):
+    server.decide = lambda *texts: {"tone": "B", "safety": "A", "brief": "perhaps"}
+    reply = ask(
+        judge, criteria={"tone": "", "safety": "", "brief": "Which is shorter?"}, structured=structured
+    )
+    assert (reply.verdict, reply.verdicts) == ("B", {"tone": "B", "safety": "A", "brief": "INVALID"})
+    assert asked_for_json(server) == [as_json]
+    assert ('"required": ["tone", "safety", "brief"]' in json.dumps(server.requests[0])) == as_json
+
+
+def test_the_model_writes_free_text_with_no_schema(judge, server):
+    server.decide = lambda task, a, b: f"You said: {task}"
+    reply = ask(loaded(judge, criteria=["tone"]).writer(), Presentation("Be brief.", "Hello", ""))
+    assert reply.text == "You said: Hello"
+    assert asked_for_json(server) == [False]
 
 
 def test_a_format_that_was_accepted_is_never_dropped(judge, server):

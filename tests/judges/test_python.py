@@ -113,3 +113,36 @@ def test_a_bad_file_is_refused_before_any_call(source, said):
 def test_a_rubric_that_a_function_would_never_see_is_refused():
     with pytest.raises(InputError, match="rubric has no effect"):
         loaded(awaited, rubric="Be brief.")
+
+
+def test_a_function_gets_and_returns_criteria():
+    def judge(task, a, b, criteria):
+        assert criteria["brief"] == "Which is shorter?"
+        assert "safer" in criteria["safety"]
+        return {"brief": enum.Enum("Pick", ["B"]).B, "safety": {"reasons": "Harmless.", "verdict": "TIE"}}
+
+    criteria = {"brief": "Which is shorter?", "safety": "", "tone": ""}
+    assert ask(judge, criteria=criteria).verdicts == {"brief": "B", "safety": "TIE", "tone": "INVALID"}
+    assert loaded(judge, criteria=criteria).identity != loaded(judge, criteria=["tone"]).identity
+
+
+@pytest.mark.parametrize(
+    ("judge", "criteria", "said"),
+    [
+        (awaited, ["tone"], "parameter `criteria`"),
+        (lambda task, a, b, criteria: {}, [], "--criterion"),
+        (lambda task, a, b, criteria: {}, ["faithfulness"], "parameter `context`"),
+    ],
+)
+def test_a_function_that_does_not_fit_the_criteria_is_refused(judge, criteria, said):
+    with pytest.raises(InputError, match=said):
+        loaded(judge, criteria=criteria)
+
+
+def test_a_function_gets_the_contexts_that_it_names():
+    assert ask(lambda task, a, b, context: context, SHOWN._replace(context="B")).verdict == "B"
+    assert ask(lambda task, a, b, context="TIE", criteria="mine": context).verdict == "TIE"
+    separate = SHOWN._replace(a_context="x", b_context="y")
+    assert ask(lambda task, a, b, a_context, b_context: a_context + b_context, separate).text == "xy"
+    with pytest.raises(InputError, match="a_context"):
+        ask(lambda task, a, b, context: "A", separate)

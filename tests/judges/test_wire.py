@@ -10,21 +10,23 @@ from openai.types.chat.completion_create_params import CompletionCreateParamsNon
 from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from bothways.errors import InputError, ServiceError, TransientError
-from bothways.judges.base import TOO_LONG, Presentation
+from bothways.errors import InputError, TransientError
+from bothways.judges.base import TOO_LONG, Presentation, RejectedError
 from tests.judges.asking import ask, loaded
 from tests.support.judge_server import KEY, AnthropicWire, OpenAIWire, as_json
 
 LONG_RUBRIC = "Be right. " * 500
 
 
-@pytest.mark.parametrize("settings", [{}, {"rubric": LONG_RUBRIC}, {"structured": False}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"rubric": LONG_RUBRIC}, {"structured": False}, {"criteria": ["tone", "safety"]}]
+)
 @pytest.mark.parametrize(
     ("judge", "kind"),
     [("openai:m", CompletionCreateParamsNonStreaming), ("anthropic:m", MessageCreateParamsNonStreaming)],
 )
 def test_a_request_has_the_sdks_type(server, judge, kind, settings):
-    ask(judge, **settings)
+    ask(judge, Presentation("Why? " * 999, "a", "b"), **settings)
     adapter = TypeAdapter(kind)
     # Validation drops unknown keys, so equality shows that there is none.
     assert to_jsonable_python(adapter.validate_python(server.requests[0])) == server.requests[0]
@@ -78,7 +80,19 @@ PARTS = [{"type": "thinking", "thinking": [{"text": "[[A]]"}]}, {"type": "text",
         ("openai", completion("[[B]]", reasoning_content="[[A]]"), "B", "stop"),
         ("openai", {"choices": [{"message": {"content": PARTS}}], "error": None}, "B", None),
         ("anthropic", message(content=THINKING), "B", "end_turn"),
-        ("anthropic", message(content=[]), "INVALID", "end_turn"),
+        ("anthropic", message(content=[]), "INVALID", "empty"),
+        (
+            "anthropic",
+            message(stop_reason="schema_enforcement_failed"),
+            "INVALID",
+            "schema_enforcement_failed",
+        ),
+        (
+            "openai",
+            {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]},
+            "INVALID",
+            "content_filter",
+        ),
         ("anthropic", message(stop_reason="refusal"), "INVALID", "refusal"),
         ("anthropic", message("So far [[A]]", stop_reason="max_tokens"), "INVALID", "max_tokens"),
         ("anthropic", message(stop_reason="model_context_window_exceeded"), "INVALID", TOO_LONG),
@@ -106,7 +120,7 @@ def test_tokens_include_cached_input_and_thinking(server):
 
 def test_a_prompt_that_the_server_cut_is_too_long(server):
     server.decide = lambda *texts: completion(usage={"prompt_tokens": 4096})
-    assert ask("openai:m", Presentation("task", "word " * 4000, "b")).verdict == "A"
+    assert ask("openai:m", Presentation("task", "word " * 3700, "b")).verdict == "A"
     assert ask("openai:m", Presentation("task", "word " * 5000, "b")).finish_reason == TOO_LONG
 
 
@@ -121,8 +135,9 @@ def test_a_prompt_that_the_server_cut_is_too_long(server):
         (422, "Input validation error: `inputs` tokens + `max_new_tokens` must be <= 8", TOO_LONG),
         (413, "", TOO_LONG),
         (429, "Request too large for gpt-4o on tokens per min (TPM): Limit 30000", TOO_LONG),
-        (400, "content_filter", "content_filter"),
-        (403, "Your input was flagged for harassment", "content_filter"),
+        (400, "content_filter", RejectedError),
+        (403, "Your input was flagged for harassment", RejectedError),
+        (400, "Content Exists Risk", RejectedError),
         (429, "insufficient_quota", InputError),
         (402, "Insufficient credits", InputError),
         (400, "Your credit balance is too low to access the Anthropic API.", InputError),
@@ -131,7 +146,7 @@ def test_a_prompt_that_the_server_cut_is_too_long(server):
         (400, "Unsupported value: 'temperature' does not support 0 with this model.", InputError),
         (429, "You exceeded your current quota, please retry in 7s.", TransientError),
         (529, "Overloaded", TransientError),
-        (400, "Something else.", ServiceError),
+        (400, "Something else.", RejectedError),
     ],
 )
 @pytest.mark.parametrize("inside_200", [False, True])

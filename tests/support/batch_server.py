@@ -5,6 +5,8 @@ A batch runs until you call `server.batches.finish()`. Its results come in rever
     finish(rejected="why")        end them as a whole, with no answer
     lose_answers = 1              create the next batch, but drop the connection before answering
     page_size                     most batches on one page of a list
+    queue_limit                   most tokens that OpenAI's running batches may hold; more fail at once
+    files_deleted = True          OpenAI's result files are gone
     created                       each batch: `.id`, `.requests` as (custom id, body), `.created_at`
 """
 
@@ -26,6 +28,7 @@ class Batch:
     # (custom id, status, body) for each request once it has ended; a status of None means expired.
     results: list | None = None
     rejected: str | None = None
+    code: str | None = None
 
 
 def _lines(values):
@@ -38,6 +41,7 @@ class Batches:
         self.created, self._files = [], {}
         self.lose_answers = 0
         self.page_size = 100
+        self.queue_limit, self.files_deleted = None, False
         for method, path, wire, handler in [
             ("POST", "/v1/files", openai, self._upload),
             ("GET", "/v1/files/{id}.{kind}/content", openai, self._openai_results),
@@ -107,10 +111,21 @@ class Batches:
         if len(dict(requests)) < len(requests) or any(len(custom_id) > 64 for custom_id, _ in requests):
             return web.json_response({"error": {"message": "Bad or repeated custom_id."}}, status=400)
         self.created.append(Batch(f"batch_{len(self.created)}", wire, requests, parameters))
+        if wire is self._openai and self.queue_limit:
+            self._hold_to_queue_limit(self.created[-1])
         if self.lose_answers:
             self.lose_answers -= 1
             request.transport.abort()
         return web.json_response(self.shown(self.created[-1]))
+
+    def _hold_to_queue_limit(self, batch):
+        bodies = [body for each in self.created if each.results is None for _, body in each.requests]
+        if (
+            sum(len(message["content"]) for body in bodies for message in body["messages"]) // 4
+            > self.queue_limit
+        ):
+            batch.results, batch.code = [], "token_limit_exceeded"
+            batch.rejected = f"Enqueued token limit reached. Limit: {self.queue_limit:,} enqueued tokens."
 
     async def _retrieve(self, request, wire):
         return web.json_response(self.shown(self._named(request)))
@@ -130,7 +145,7 @@ class Batches:
         if batch.rejected:
             return shown | {
                 "status": "failed",
-                "errors": {"object": "list", "data": [{"message": batch.rejected}]},
+                "errors": {"object": "list", "data": [{"message": batch.rejected, "code": batch.code}]},
             }
         statuses = {status for _, status, _ in batch.results}
         return shown | {
@@ -140,6 +155,8 @@ class Batches:
         }
 
     async def _openai_results(self, request, wire):
+        if self.files_deleted:
+            return web.json_response({"error": {"message": "No such File object."}}, status=404)
         expiry = {"code": "batch_expired", "message": "The completion window expired."}
         return _lines(
             {

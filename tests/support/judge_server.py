@@ -8,7 +8,8 @@ Inside the block, the base URLs and keys of both providers point at it; `server.
 
 The function gets the texts of the default prompt (under another template: the user message, "" and "").
 It returns "A", "B", "TIE" or "ABSTAIN", which is sent in the format asked for; any other text, which is
-sent as it is; a dict, which is the whole body; or an aiohttp response.
+sent as it is; a dict, which is the whole body; or an aiohttp response. With criteria, one verdict answers
+them all, and a dict of name to verdict answers each.
 
 Set these as keywords, or on the server at any time:
     decide                the function
@@ -22,6 +23,7 @@ Read these:
     requests              the body of each request that reached the judge's endpoint, past `faults`
     headers               the headers of the latest one
     shown                 (task, a, b) of each one that was put to the function
+    prompts               the whole user message of each of those, with its contexts
     peak                  most requests in flight at once
     limited               how many got 429 from `requests_per_minute`
     faults                a `Faults`: `server.faults.inject("503", share=1)`
@@ -44,6 +46,7 @@ from tests.support.faults import Faults
 from tests.support.loopback import serving
 
 KEY = "sk-stand-in-0123456789"
+VERDICTS = ("A", "B", "TIE", "ABSTAIN")
 
 
 def longer(task, a, b):
@@ -57,6 +60,26 @@ def texts_of(prompt):
         return prompt, "", ""
     tags = (f"{name}_{opening[1]}" for name in ("task", "output_a", "output_b"))
     return tuple(prompt.partition(f"<{tag}>\n")[2].partition(f"\n</{tag}>")[0] for tag in tags)
+
+
+def criteria_in(system):
+    """The names that the default prompt asks about."""
+    if listed := re.search(r'Its keys are (".*")\. Each holds', system):
+        return re.findall(r"\w+", listed[1])
+    return re.findall(r"(?m)^(\w+): \[\[VERDICT\]\]$", system)
+
+
+def written(verdicts, as_object):
+    """A reply's text, for one verdict or for a dict of criterion to verdict."""
+    reasons = "The stand-in's reasons."
+    if isinstance(verdicts, str):
+        answer = {"reasons": reasons, "verdict": verdicts}
+        return orjson.dumps(answer).decode() if as_object else f"{reasons}\n[[{verdicts}]]"
+    if as_object:
+        return orjson.dumps(
+            {name: {"reasons": reasons, "verdict": each} for name, each in verdicts.items()}
+        ).decode()
+    return "\n\n".join(f"{reasons}\n{name}: [[{each}]]" for name, each in verdicts.items())
 
 
 def as_json(body, status=200, headers=None):
@@ -167,6 +190,14 @@ def _text(content):
     return content if isinstance(content, str) else "".join(block["text"] for block in content)
 
 
+def _marked_prefix(body):
+    contents = (body.get("system", ""), body["messages"][0]["content"])
+    blocks = [block for each in contents for block in ([{"text": each}] if isinstance(each, str) else each)]
+    while blocks and "cache_control" not in blocks[-1]:
+        blocks.pop()
+    return _text(blocks)
+
+
 class JudgeServer:
     def __init__(
         self,
@@ -182,6 +213,8 @@ class JudgeServer:
         self.decide, self.latency, self.key, self.models = decide, latency, key, models
         self.context, self.requests_per_minute, self.structured = context, requests_per_minute, structured
         self.requests, self.shown, self.headers = [], [], {}
+        self.prompts = []
+        self._cached_prefixes = set()
         self.peak = self.limited = self._in_flight = 0
         self._busy_until = 0
         self.url = None
@@ -211,15 +244,23 @@ class JudgeServer:
         if self.context is not None and size > self.context:
             return wire.error("context", self.context)
         self.shown.append(texts_of(contents[-1]))
+        self.prompts.append(contents[-1])
         reply = self.decide(*self.shown[-1])
+        names = criteria_in(contents[0] or contents[1])
+        if names and reply in VERDICTS:
+            reply = dict.fromkeys(names, reply)
+        if reply in VERDICTS or (names and isinstance(reply, dict) and reply.keys() & set(names)):
+            reply = written(reply, wire.wants_json(body) and self.structured == "obey")
         if not isinstance(reply, str):
             return 200, reply
-        if reply in ("A", "B", "TIE", "ABSTAIN"):
-            if wire.wants_json(body) and self.structured == "obey":
-                reply = orjson.dumps({"reasons": "The stand-in's reasons.", "verdict": reply}).decode()
-            else:
-                reply = f"The stand-in's reasons.\n[[{reply}]]"
         return 200, wire.answer(body["model"], reply, size // 4, len(reply) // 4)
+
+    def _bill_cache(self, usage, prefix, was_cached):
+        """Anthropic caches a marked prefix of enough tokens, and serves it once the first answer has begun."""
+        if (tokens := len(prefix) // 4) >= 1024:
+            usage["input_tokens"] -= tokens
+            usage["cache_read_input_tokens" if was_cached else "cache_creation_input_tokens"] = tokens
+            self._cached_prefixes.add(prefix)
 
     def _handler(self, wire):
         async def handle(request):
@@ -233,10 +274,14 @@ class JudgeServer:
                 self.limited += 1
                 headers = {"retry-after": str(math.ceil(wait)), "retry-after-ms": str(math.ceil(wait * 1000))}
                 return as_json(wire.error("rate")[1], 429, headers)
+            prefix = wire is AnthropicWire and _marked_prefix(body)
+            was_cached = prefix in self._cached_prefixes
             await self._work()
             status, reply = self.respond(wire, body)
             if isinstance(reply, web.StreamResponse):
                 return reply
+            if prefix and "usage" in reply:
+                self._bill_cache(reply["usage"], prefix, was_cached)
             streamed = body.get("stream") and status == 200 and "usage" in reply
             return wire.stream(reply) if streamed else as_json(reply, status)
 

@@ -1,23 +1,36 @@
 """What the runner needs of a judge."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from bothways.errors import ServiceError
 from bothways.judges.own_code import is_replaced
+from bothways.judges.questions import needs_context
+from bothways.judges.settings import JudgeSettings
 from bothways.redact import with_each_text, with_public_urls
 from bothways.terms import Verdict
 
-if TYPE_CHECKING:
-    from bothways.settings import Settings
-
-# `Reply.finish_reason` of a pair that does not fit the judge's context. It is INVALID and never cached.
+# The values of `Reply.finish_reason` that make a reply INVALID. Its text then gives the cause.
 TOO_LONG = "too_long"
+REJECTED = "rejected"
+EMPTY = "empty"
+SCHEMA_FAILED = "schema_enforcement_failed"
+FILTERED = "content_filter"
+REFUSAL = "refusal"
+# These causes may be gone by the next run, so such a reply is never cached.
+PASSING = frozenset({TOO_LONG, REJECTED, EMPTY, SCHEMA_FAILED})
+
+
+class RejectedError(ServiceError):
+    """A 4xx answer. Only the answers to other pairs can show whether this pair or the request is at fault."""
 
 
 class Presentation(NamedTuple):
@@ -27,6 +40,14 @@ class Presentation(NamedTuple):
     a: str
     b: str
     reference: str | None = None
+    # What was retrieved for both outputs, and for each alone.
+    context: str | None = None
+    a_context: str | None = None
+    b_context: str | None = None
+
+    @property
+    def contexts(self) -> tuple[str | None, str | None, str | None]:
+        return self.context, self.a_context, self.b_context
 
 
 class Messages(NamedTuple):
@@ -36,13 +57,17 @@ class Messages(NamedTuple):
 
 @dataclass(slots=True, kw_only=True)
 class Reply:
-    verdict: Verdict
+    # With criteria, the verdict on the first of them.
+    verdict: Verdict = "INVALID"
+    # By criterion; empty where there is none.
+    verdicts: dict[str, Verdict] = field(default_factory=dict)
     # The reply as it came.
     text: str = ""
     served_model: str | None = None
-    # All input tokens, the cached ones among them.
+    # All input tokens, including those read from the provider's cache and those written to it.
     input_tokens: int | None = None
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
     output_tokens: int | None = None
     finish_reason: str | None = None
     # Set by the runner.
@@ -60,6 +85,9 @@ class JudgeIdentity(BaseModel):
     settings: dict[str, Any] = {}
     # A digest of the template and rubric, or of a Python judge's file.
     prompt: str | None = None
+    members: list["JudgeIdentity"] = Field(
+        [], exclude_if=lambda members: not members, description="A panel's judges, in the order of asking."
+    )
     pinned_fingerprint: str | None = Field(
         None,
         exclude_if=lambda pinned: pinned is None,
@@ -79,7 +107,15 @@ class JudgeIdentity(BaseModel):
 
     @property
     def name(self) -> str:
+        if self.members:
+            return " + ".join(self.member_names)
         return f"{self.provider}:{self.model}" if self.model else self.provider
+
+    @property
+    def member_names(self) -> list[str]:
+        """A name for each member of a panel. Equal names, such as those of two lambdas, are numbered."""
+        names = [member.name for member in self.members]
+        return [f"{name} ({at})" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
 
 
 def _fingerprint(given: dict[str, Any]) -> str:
@@ -96,6 +132,8 @@ class Judge(ABC):
     """
 
     identity: JudgeIdentity
+    # The text of each criterion that the judge answers, by its name.
+    criteria: Mapping[str, str] = MappingProxyType({})
     # Calls to keep in flight, for a judge that gathers them into batches. Replaces the setting.
     in_flight: int | None = None
     # False if `identity` cannot capture what decides the verdicts, as for code with no `judge_version`.
@@ -103,9 +141,22 @@ class Judge(ABC):
     # For such a judge, a token for this code in this process. Its verdicts are cached under it.
     reuse_scope = ""
 
-    def __init__(self, model: str, settings: "Settings") -> None:
+    def __init__(self, model: str, settings: JudgeSettings) -> None:
         """`model` is the part of a JUDGE after its prefix."""
         self.settings = settings
+
+    @property
+    def members(self) -> "list[Judge]":
+        """The judges that are asked: a panel's members, or else this one."""
+        return [self]
+
+    @property
+    def needs_context(self) -> bool:
+        return needs_context(self.criteria)
+
+    def writer(self) -> "Judge | None":
+        """The same language model, asked for free text. None if there is no such model."""
+        return None
 
     async def __aenter__(self) -> Self:
         return self
@@ -116,6 +167,10 @@ class Judge(ABC):
     def may_continue(self, earlier_scope: str) -> bool:
         """Whether an interrupted run with this fingerprint, made under that scope, may be continued."""
         return not is_replaced(earlier_scope, self.reuse_scope)
+
+    def may_reuse(self, reply: Reply, messages: Messages) -> bool:
+        """False for a stored reply that says nothing about its pair, which is then asked again."""
+        return reply.finish_reason not in PASSING
 
     def reread(self, reply: Reply, presentation: Presentation) -> Verdict:
         """The verdict of a stored reply, as this version of bothways reads it."""
@@ -129,6 +184,7 @@ class Judge(ABC):
     async def ask(self, presentation: Presentation, messages: Messages) -> Reply:
         """One attempt, within the `timeout` setting.
 
-        `TransientError` is retried; another `ServiceError` leaves this presentation without a verdict;
+        `TransientError` is retried; `RejectedError` makes the pair invalid if others are answered;
+        another `ServiceError` leaves this presentation without a verdict;
         `InputError` (a refused key, an unknown model) stops the run.
         """

@@ -13,9 +13,10 @@ import orjson
 from bothways.chunks import chunks
 from bothways.errors import InputError, ServiceError, TransientError, missing_extra
 from bothways.http import failure
-from bothways.judges.base import Judge, Messages, Presentation, Reply
+from bothways.judges.base import REJECTED, Judge, Messages, Presentation, RejectedError, Reply
 from bothways.judges.chat import ChatJudge
-from bothways.judges.failures import explained, unjudgeable
+from bothways.judges.failures import explained, settle
+from bothways.network import ca_bundle, ssl_context
 from bothways.redact import redact
 
 # How far this machine's clock may be ahead of the provider's.
@@ -36,6 +37,12 @@ class BatchRequest(NamedTuple):
 
 class BatchFailedError(ServiceError):
     """The batch is over and gave no verdict, so its requests may be submitted again."""
+
+
+class BatchRefusedError(BatchFailedError):
+    """The same requests would fail again, so the settings must change first."""
+
+    exit_status = InputError.exit_status
 
 
 class BatchApi(ABC):
@@ -72,14 +79,17 @@ class BatchApi(ABC):
             )
         return found[0] if found else None
 
-    def collect(self, batch_id: str, presentation_of: PresentationOf) -> Iterator[tuple[str, Reply]] | None:
+    def collect(
+        self, batch_id: str, presentation_of: PresentationOf, *, others_answered: bool = False
+    ) -> Iterator[tuple[str, Reply]] | None:
         """None while the batch runs; then the replies, in any order, without the failed and expired requests.
 
-        The iterator raises `BatchFailedError` if no request has a reply.
+        The iterator raises `BatchFailedError` if no request has a reply. A rejected request counts as one
+        only where others, in this batch or before it, were answered.
         """
         with self._translated():
             results = self._results(batch_id)
-        return None if results is None else self._replies(batch_id, results, presentation_of)
+        return None if results is None else self._replies(batch_id, results, presentation_of, others_answered)
 
     @abstractmethod
     def _entry(self, request: BatchRequest) -> dict[str, Any]: ...
@@ -103,7 +113,9 @@ class BatchApi(ABC):
         return {
             "max_retries": self.judge.settings.retries,
             "timeout": self.judge.settings.timeout,
-            "http_client": self.sdk.DefaultHttpxClient(follow_redirects=False),
+            "http_client": self.sdk.DefaultHttpxClient(
+                follow_redirects=False, verify=ssl_context() if ca_bundle() else True
+            ),
         }
 
     def _failure(self, status: int, error: object) -> ServiceError:
@@ -112,29 +124,41 @@ class BatchApi(ABC):
         )
 
     def _replies(
-        self, batch_id: str, results: Results, presentation_of: PresentationOf
+        self, batch_id: str, results: Results, presentation_of: PresentationOf, others_answered: bool
     ) -> Iterator[tuple[str, Reply]]:
-        answered, why = False, "It holds none of this run's requests."
+        answered = False
+        rejected: list[tuple[str, Reply]] = []
+        why: object = "It holds none of this run's requests."
         with self._translated():
             for custom_id, result in results:
                 if (presentation := presentation_of(custom_id)) is None:
                     continue
                 reply = self._reply(result, presentation)
-                if isinstance(reply, Reply):
+                if not isinstance(reply, Reply):
+                    why = reply
+                elif reply.finish_reason == REJECTED:
+                    rejected.append((custom_id, reply))
+                    why = InputError(f"{reply.text} Correct that, or leave out --batch.")
+                else:
                     answered = True
                     yield custom_id, reply
-                else:
-                    why = str(reply)
-        if not answered:
-            raise BatchFailedError(f"The batch {batch_id} gave no verdict. {why}")
+        if answered or (others_answered and rejected):
+            yield from rejected
+        else:
+            kind = BatchRefusedError if isinstance(why, InputError) else BatchFailedError
+            raise kind(f"The batch {batch_id} gave no verdict. {why}")
 
-    def _reply(self, result: object, presentation: Presentation) -> Reply | ServiceError:
-        if isinstance(result, ServiceError):
-            return unjudgeable(result) or result
+    def _reply(self, result: object, presentation: Presentation) -> Reply | InputError | ServiceError:
         try:
-            return self.judge.read(result, presentation)
-        except ServiceError as error:
+            if isinstance(result, ServiceError):
+                reply = settle(result, self.judge.advice, self.judge.settings.judge_params)
+            else:
+                reply = self.judge.checked(self.judge.read(result), self.judge.render(presentation))
+        except RejectedError as error:
+            reply = Reply(text=str(error), finish_reason=REJECTED)
+        except (InputError, ServiceError) as error:
             return error
+        return self.judge.with_verdicts(reply, presentation)
 
     @contextmanager
     def _translated(self) -> Iterator[None]:
@@ -146,6 +170,8 @@ class BatchApi(ABC):
             refusal = failure(
                 where, error.status_code, error.response.headers, redact(error.message, secrets)
             )
+            if error.status_code == 403:
+                raise InputError(f"{refusal} {_ADVICE}") from None
             raise explained(refusal, _ADVICE) from None
         except (InputError, ServiceError):
             raise

@@ -21,7 +21,7 @@ class Batches(BatchApi):
 
     def __init__(self, judge: ChatJudge) -> None:
         super().__init__(judge)
-        base_url, key, headers = judge.account
+        base_url, key, headers, _ = judge.account
         self._client = anthropic.Anthropic(
             base_url=base_url, api_key=key or "none", default_headers=headers, **self._client_options()
         )

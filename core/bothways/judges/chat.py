@@ -1,25 +1,18 @@
 """What the judges that call a chat API over HTTP have in common."""
 
 from abc import abstractmethod
-from collections.abc import Awaitable, Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, NamedTuple, Self
 
 from pydantic import ValidationError
 from yarl import URL
 
 from bothways.errors import InputError, ServiceError, first_problem
 from bothways.http import JsonClient
-from bothways.judges.base import JudgeIdentity, Messages, Presentation, Reply
-from bothways.judges.failures import error_inside, may_reject_format, settle
-from bothways.judges.prompt import Prompt
-from bothways.judges.replies import TextJudge
+from bothways.judges.base import JudgeIdentity, Messages, Reply
+from bothways.judges.failures import error_inside
+from bothways.judges.language_model import ModelJudge
+from bothways.judges.settings import JudgeSettings
 from bothways.limits import MAX_REPLY_BYTES
-
-if TYPE_CHECKING:
-    from bothways.settings import Settings
-
-T = TypeVar("T")
 
 _OWN_FIELDS = frozenset({"model", "messages", "system", "stream", "n"})
 
@@ -28,6 +21,7 @@ class Account(NamedTuple):
     base_url: str
     key: str
     headers: dict[str, str]
+    key_variable: str
 
 
 def endpoint_of(base_url: str) -> str:
@@ -35,39 +29,15 @@ def endpoint_of(base_url: str) -> str:
     return str(URL(base_url).with_user(None).with_query(None)).rstrip("/")
 
 
-class StructuredOutput:
-    """Asked for unless the server rejects it. Once accepted it is kept, so that requests stay alike."""
-
-    def __init__(self, wanted: bool) -> None:
-        # None until the server has accepted or rejected it.
-        self._in_use = None if wanted else False
-
-    async def ask(self, request: Callable[[bool], Awaitable[T]]) -> T:
-        if self._in_use is not None:
-            return await request(self._in_use)
-        try:
-            answer = await request(True)
-        except ServiceError as error:
-            if self._in_use or not may_reject_format(error):
-                raise
-            answer = await request(False)
-            self._in_use = bool(self._in_use)
-        else:
-            self._in_use = True
-        return answer
-
-
-class ChatJudge(TextJudge):
+class ChatJudge(ModelJudge):
     provider: ClassVar[str]
     path: ClassVar[str]
     official_url: ClassVar[str]
 
-    def __init__(self, model: str, settings: "Settings") -> None:
+    def __init__(self, model: str, settings: JudgeSettings) -> None:
         super().__init__(model, settings)
         if taken := sorted(_OWN_FIELDS & settings.judge_params.keys()):
             raise InputError(f"judge_params sets {', '.join(taken)}, which bothways sets itself. Remove it.")
-        self.prompt = Prompt(settings)
-        self._output = StructuredOutput(self.prompt.structured)
         self.account = self.find_account()
         self._client = self._connect()
         self.identity = JudgeIdentity(
@@ -77,7 +47,9 @@ class ChatJudge(TextJudge):
             settings=settings.judge_params,
             prompt=self.prompt.digest,
         )
-        self.advice = "Check the model's name, {0}_API_KEY and {0}_BASE_URL.".format(self.provider.upper())
+        self.advice = (
+            f"Check the model's name, {self.account.key_variable} and {self.provider.upper()}_BASE_URL."
+        )
 
     @abstractmethod
     def find_account(self) -> Account:
@@ -88,8 +60,8 @@ class ChatJudge(TextJudge):
         """The request, with `judge_params` in it."""
 
     @abstractmethod
-    def reply(self, answer: object, presentation: Presentation) -> Reply:
-        """Raises `ValidationError` for an answer of another shape."""
+    def reply(self, answer: object) -> Reply:
+        """With no verdict yet. Raises `ValidationError` for an answer of another shape."""
 
     async def __aenter__(self) -> Self:
         await self._client.__aenter__()
@@ -98,22 +70,22 @@ class ChatJudge(TextJudge):
     async def __aexit__(self, *error: object) -> None:
         await self._client.__aexit__()
 
-    def render(self, presentation: Presentation) -> Messages:
-        return self.prompt.render(presentation)
+    async def send(self, messages: Messages, structured: bool) -> Reply:
+        return await self.post(self.body(messages, structured))
 
-    async def ask(self, presentation: Presentation, messages: Messages) -> Reply:
+    async def post(self, body: dict[str, Any]) -> Reply:
         self.require_key()
-        try:
-            return self.read(await self._output.ask(partial(self._post, messages)), presentation)
-        except ServiceError as error:
-            return settle(error, self.advice, self.settings.judge_params)
+        answer = await self._client.request("POST", self.path, json=body)
+        if error := error_inside(answer, str(self.identity.endpoint)):
+            raise error
+        return self.read(answer)
 
     def body(self, messages: Messages, structured: bool) -> dict[str, Any]:
         return {"model": self.identity.model, **self.fields(messages, structured)}
 
-    def read(self, answer: object, presentation: Presentation) -> Reply:
+    def read(self, answer: object) -> Reply:
         try:
-            return self.reply(answer, presentation)
+            return self.reply(answer)
         except ValidationError as error:
             raise ServiceError(
                 f"{self.identity.endpoint} answered in an unknown shape ({first_problem(error)}). "
@@ -128,17 +100,11 @@ class ChatJudge(TextJudge):
                 f"{self.identity.name} has no key. Set {prefix}_API_KEY, or {prefix}_BASE_URL to your server."
             )
 
-    async def _post(self, messages: Messages, structured: bool) -> object:
-        answer = await self._client.request("POST", self.path, json=self.body(messages, structured))
-        if error := error_inside(answer, str(self.identity.endpoint)):
-            raise error
-        return answer
-
     def _connect(self) -> JsonClient:
-        base_url, key, headers = self.account
+        base_url, key, headers, key_variable = self.account
         prefix = self.provider.upper()
         if not all(value.isascii() and value.isprintable() for value in headers.values()):
-            raise InputError(f"{prefix}_API_KEY holds a line break or an odd character. Paste it again.")
+            raise InputError(f"{key_variable} holds a line break or an odd character. Paste it again.")
         client = JsonClient(
             base_url, headers=headers, secrets=[key], timeout=self.settings.timeout, max_bytes=MAX_REPLY_BYTES
         )

@@ -7,8 +7,7 @@ import orjson
 
 from bothways.errors import InputError, ServiceError, TransientError
 from bothways.http import RefusedError, failure
-from bothways.judges.base import TOO_LONG, Reply
-from bothways.judges.replies import FILTERED
+from bothways.judges.base import TOO_LONG, RejectedError, Reply
 from bothways.redact import redact
 
 
@@ -30,7 +29,6 @@ _TOO_LONG = _any_of(
     "string_above_max_length",
     "request[ _]too[ _]large",
 )
-_FILTERED = _any_of("content_filter", "content_?policy_?violation", "invalid_prompt", "input was flagged")
 # Not "exceeded your current quota", which Gemini also says of a rate limit that passes.
 _NO_CREDIT = _any_of(
     "insufficient_quota",
@@ -43,26 +41,28 @@ _WRONG_ACCOUNT = _any_of(
     "valid API key", "API key not valid", "model_not_found", "invalid model", "not a valid model"
 )
 _FORMAT = _any_of("response_format", "json_schema", "output_config", "grammar")
+_SYSTEM_MESSAGE = _any_of(
+    "system (role|messages?|prompts?|instructions?) (is |are )?not (supported|enabled|allowed)",
+    "developer instruction is not enabled",
+    "not support .{0,3}system",
+    "roles must alternate",
+)
 
 
 def settle(error: ServiceError, advice: str, params: Iterable[str] = ()) -> Reply:
     """The INVALID reply for a pair that the provider will never judge. Any other error is raised."""
-    if reply := unjudgeable(error):
-        return reply
+    if _is_too_long(error):
+        return Reply(text=str(error), finish_reason=TOO_LONG)
     raise explained(error, advice, params) from None
 
 
-def unjudgeable(error: ServiceError) -> Reply | None:
+def _is_too_long(error: ServiceError) -> bool:
     status, said = _details(error)
-    if status == 413 or (_TOO_LONG.search(said) and not _is_plain_rate_limit(error)):
-        return Reply(verdict="INVALID", text=str(error), finish_reason=TOO_LONG)
-    if status and _FILTERED.search(said):
-        return Reply(verdict="INVALID", text=str(error), finish_reason=FILTERED)
-    return None
+    return status == 413 or bool(_TOO_LONG.search(said) and not _is_plain_rate_limit(error))
 
 
 def explained(error: ServiceError, advice: str, params: Iterable[str] = ()) -> ServiceError | InputError:
-    """An `InputError` where every other call would fail alike, else the error itself."""
+    """An `InputError` where every other call would fail alike, a `RejectedError` for any other 4xx."""
     status, said = _details(error)
     if status == 402 or _NO_CREDIT.search(said):
         return InputError(f"{error} Add credit or raise the account's limit, then run again to continue.")
@@ -70,19 +70,24 @@ def explained(error: ServiceError, advice: str, params: Iterable[str] = ()) -> S
         return error
     if status < 400:
         return InputError(str(error))
-    if status in (401, 403, 404, 405) or _WRONG_ACCOUNT.search(said):
+    if status in (401, 404, 405) or _WRONG_ACCOUNT.search(said):
         return InputError(f"{error} {advice}")
     if named := [name for name in params if re.search(rf"\b{re.escape(name)}\b", said)]:
         return InputError(f"{error} Correct or remove {', '.join(named)} in judge_params.")
-    return error
+    # Moderation and firewalls answer 403 to one text, and a key without access gets it for every text.
+    return RejectedError(f"{error} {advice}" if status == 403 else str(error))
 
 
 def may_reject_format(error: ServiceError) -> bool:
     """Servers word it in too many ways to list, so any bad request with no known cause may be one."""
     status, said = _details(error)
     if status in (400, 422):
-        return not (unjudgeable(error) or _NO_CREDIT.search(said) or _WRONG_ACCOUNT.search(said))
+        return not (_is_too_long(error) or _NO_CREDIT.search(said) or _WRONG_ACCOUNT.search(said))
     return bool(_FORMAT.search(said))
+
+
+def rejects_system_message(error: ServiceError) -> bool:
+    return bool(_SYSTEM_MESSAGE.search(_details(error)[1]))
 
 
 def error_inside(answer: object, where: str) -> ServiceError | None:

@@ -6,16 +6,17 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from bothways.judges.base import TOO_LONG, Messages, Presentation, Reply
+from bothways.errors import InputError, ServiceError
+from bothways.http import RefusedError
+from bothways.judges.base import FILTERED, REFUSAL, Messages, Reply
 from bothways.judges.chat import Account, ChatJudge
-from bothways.judges.prompt import REPLY_SCHEMA
-from bothways.judges.replies import FILTERED, REFUSAL, verdict_of
 
-_FORMAT = {"type": "json_schema", "json_schema": {"name": "verdict", "strict": True, "schema": REPLY_SCHEMA}}
 _AZURE = re.compile(r"https://[^/?#]+\.azure\.(com|us|cn)(/|$)")
 _OPTIONAL_HEADERS = {"openai-organization": "OPENAI_ORG_ID", "openai-project": "OPENAI_PROJECT_ID"}
-# A smaller count is no context window; it is a server that counts in some other way.
-_SMALLEST_WINDOW = 2_040
+_AZURE_KEYS = ("AZURE_OPENAI_AD_TOKEN", "AZURE_OPENAI_API_KEY")
+_ONLY_RESPONSES = re.compile(
+    r"only supported in v1/responses|not a chat model|chatCompletion operation does not work", re.IGNORECASE
+)
 
 
 class _Part(BaseModel):
@@ -42,6 +43,7 @@ class _Choice(BaseModel):
 
 class _Cached(BaseModel):
     cached_tokens: int | None = None
+    cache_write_tokens: int | None = None
 
 
 class _Usage(BaseModel):
@@ -71,45 +73,55 @@ class OpenAIJudge(ChatJudge):
 
     def find_account(self) -> Account:
         base_url = os.environ.get("OPENAI_BASE_URL", "").strip() or self.official_url
-        azure = _AZURE.match(base_url) or "api-version=" in base_url
-        key = (
-            (azure and os.environ.get("AZURE_OPENAI_API_KEY")) or os.environ.get("OPENAI_API_KEY", "")
-        ).strip()
+        azure = _is_azure(base_url)
+        names = (name for name in _AZURE_KEYS if azure and os.environ.get(name, "").strip())
+        variable = next(names, "OPENAI_API_KEY")
+        key = os.environ.get(variable, "").strip()
+        # An Entra token is a JWT, and Azure's own examples pass it where the key would go.
+        bearer = not azure or variable == _AZURE_KEYS[0] or key.startswith("eyJ")
         headers = {header: os.environ.get(name, "").strip() for header, name in _OPTIONAL_HEADERS.items()}
-        headers |= {"api-key": key} if azure else {"authorization": key and f"Bearer {key}"}
-        return Account(base_url, key, {header: value for header, value in headers.items() if value})
+        headers |= {"authorization": key and f"Bearer {key}"} if bearer else {"api-key": key}
+        return Account(base_url, key, {header: value for header, value in headers.items() if value}, variable)
+
+    def adapt_to(self, error: ServiceError) -> bool:
+        if isinstance(error, RefusedError) and _ONLY_RESPONSES.search(error.body):
+            provider = "azure-responses" if _is_azure(self.account.base_url) else "openai-responses"
+            raise InputError(
+                f"{error} If only the Responses API serves this model, use "
+                f"--judge pydantic-ai:{provider}:{self.identity.model}, with the `pydantic-ai` extra."
+            ) from None
+        return super().adapt_to(error)
 
     def fields(self, messages: Messages, structured: bool) -> dict[str, Any]:
         """No temperature and no token limit, which reasoning models reject."""
         system = [{"role": "system", "content": messages.system}] if messages.system else []
         fields: dict[str, Any] = {"messages": [*system, {"role": "user", "content": messages.user}]}
         if structured:
-            fields["response_format"] = _FORMAT
+            schema = {"name": "verdict", "strict": True, "schema": self.prompt.schema}
+            fields["response_format"] = {"type": "json_schema", "json_schema": schema}
         return fields | self.settings.judge_params
 
-    def reply(self, answer: object, presentation: Presentation) -> Reply:
+    def reply(self, answer: object) -> Reply:
         completion = _Completion.model_validate(answer)
         choice, usage = completion.choices[0], completion.usage or _Usage()
-        finish = TOO_LONG if _was_cut_to_fit(presentation, usage.prompt_tokens) else choice.finish_reason
-        message = (
-            _Message()
-            if finish == FILTERED and not choice.message
-            else _Message.model_validate(choice.message)
-        )
-        finish = REFUSAL if message.refusal else finish
+        finish, cache = choice.finish_reason, usage.prompt_tokens_details
+        # Gemini appends the cause, as in "content_filter: PROHIBITED_CONTENT".
+        if finish and finish.startswith(FILTERED):
+            text, finish = f"The provider's filter withheld the reply ({finish}).", FILTERED
+        elif (message := choice.message or _Message.model_validate(None)).refusal:
+            text, finish = message.refusal, REFUSAL
+        else:
+            text = message.text
         return Reply(
-            verdict=verdict_of(message.text, finish, presentation),
-            text=message.refusal or message.text,
+            text=text,
             served_model=completion.model or None,
             input_tokens=usage.prompt_tokens,
-            cached_tokens=usage.prompt_tokens_details.cached_tokens if usage.prompt_tokens_details else None,
+            cached_tokens=cache.cached_tokens if cache else None,
+            cache_write_tokens=cache.cache_write_tokens if cache else None,
             output_tokens=usage.output_tokens,
             finish_reason=finish,
         )
 
 
-def _was_cut_to_fit(presentation: Presentation, tokens: int | None) -> bool:
-    """Ollama shortens a long prompt without saying so. A whole prompt has no fewer tokens than words."""
-    if tokens is None or tokens < _SMALLEST_WINDOW:
-        return False
-    return len(presentation.a.split()) + len(presentation.b.split()) > tokens
+def _is_azure(base_url: str) -> bool:
+    return bool(_AZURE.match(base_url)) or "api-version=" in base_url

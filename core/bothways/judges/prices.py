@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bothways.judges.base import JudgeIdentity, Messages
+from bothways.judges.base import JudgeIdentity, Messages, Reply
 
 if TYPE_CHECKING:
     from decimal import Decimal
@@ -33,17 +33,36 @@ class Price(NamedTuple):
     cached: Rate
     output: Rate
     per_call: float = 0
+    # None where writing to the cache costs what other input does.
+    cache_write: Rate | None = None
 
-    def cost(self, input_tokens: int | None, cached_tokens: int | None, output_tokens: int | None) -> float:
-        """US dollars for one call. `input_tokens` includes the cached ones."""
+    def cost(
+        self,
+        input_tokens: int | None,
+        cached_tokens: int | None,
+        output_tokens: int | None,
+        cache_write_tokens: int | None = None,
+    ) -> float:
+        """US dollars for one call. `input_tokens` includes those read from the cache and written to it."""
         total = input_tokens or 0
         cached = min(cached_tokens or 0, total)
+        written = min(cache_write_tokens or 0, total - cached)
         return (
             self.per_call
-            + (total - cached) * self.input.at(total)
+            + (total - cached - written) * self.input.at(total)
             + cached * self.cached.at(total)
+            + written * (self.cache_write or self.input).at(total)
             + (output_tokens or 0) * self.output.at(total)
         )
+
+    def of(self, reply: Reply) -> float:
+        return self.cost(
+            reply.input_tokens, reply.cached_tokens, reply.output_tokens, reply.cache_write_tokens
+        )
+
+    def at_most(self, input_tokens: int, output_tokens: int) -> float:
+        """The cost if all of the input is written to the cache, as some providers do unasked."""
+        return max(self.cost(input_tokens, 0, output_tokens, written) for written in (0, input_tokens))
 
 
 def price_of(identity: JudgeIdentity, *, batch: bool = False) -> Price | None:
@@ -64,7 +83,7 @@ def estimate_tokens(messages: Messages) -> int:
 
 
 def _lookups(identity: JudgeIdentity) -> Iterator[tuple[str, dict[str, Any]]]:
-    if identity.provider in ("python", "recorded"):
+    if identity.provider in ("python", "recorded", "panel"):
         return
     model = identity.model
     if identity.endpoint:
@@ -72,14 +91,19 @@ def _lookups(identity: JudgeIdentity) -> Iterator[tuple[str, dict[str, Any]]]:
     if identity.provider not in ("openai", "anthropic") and ":" in model:
         maker, _, model = model.partition(":")
         model = model.removeprefix("chat:").removeprefix("responses:").removeprefix("messages:")
-        yield model, {"provider_id": maker}
+        yield model, {"provider_id": maker.removesuffix("-responses").removesuffix("-chat")}
     yield model, {}
 
 
 def _price(listed: "ModelPrice") -> Price:
     cached = listed.input_mtok if listed.cache_read_mtok is None else listed.cache_read_mtok
-    rates = (_rate(each, 1e-6) for each in (listed.input_mtok, cached, listed.output_mtok))
-    return Price(next(rates), next(rates), next(rates), _rate(listed.requests_kcount, 1e-3).base)
+    return Price(
+        input=_rate(listed.input_mtok, 1e-6),
+        cached=_rate(cached, 1e-6),
+        output=_rate(listed.output_mtok, 1e-6),
+        per_call=_rate(listed.requests_kcount, 1e-3).base,
+        cache_write=None if listed.cache_write_mtok is None else _rate(listed.cache_write_mtok, 1e-6),
+    )
 
 
 def _rate(listed: "Decimal | TieredPrices | None", scale: float) -> Rate:

@@ -1,16 +1,13 @@
 """Any model that Pydantic AI can reach, such as those of Bedrock and Vertex."""
 
 import asyncio
-from functools import partial
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import Any, Self, cast
 
-from bothways.errors import InputError, ServiceError, TransientError, missing_extra
+from bothways.errors import InputError, TransientError, missing_extra
 from bothways.http import failure
-from bothways.judges.base import JudgeIdentity, Messages, Presentation, Reply
-from bothways.judges.chat import StructuredOutput, endpoint_of
-from bothways.judges.failures import settle
-from bothways.judges.prompt import REPLY_SCHEMA, Prompt
-from bothways.judges.replies import FILTERED, TextJudge, verdict_of
+from bothways.judges.base import FILTERED, JudgeIdentity, Messages, Reply
+from bothways.judges.chat import endpoint_of
+from bothways.judges.language_model import ModelJudge
 from bothways.redact import redact
 
 try:
@@ -21,26 +18,25 @@ try:
 except ModuleNotFoundError:
     raise missing_extra("pydantic-ai", "A pydantic-ai: judge") from None
 
-if TYPE_CHECKING:
-    from bothways.settings import Settings
+from bothways.judges.settings import JudgeSettings
 
 _ADVICE = "Check the model's name and its provider's credentials."
-_NATIVE = ModelRequestParameters(
-    output_mode="native", output_object=OutputObjectDefinition(REPLY_SCHEMA, name="verdict", strict=True)
-)
 
 
-class PydanticAIJudge(TextJudge):
-    def __init__(self, model: str, settings: "Settings") -> None:
+class PydanticAIJudge(ModelJudge):
+    advice = _ADVICE
+
+    def __init__(self, model: str, settings: JudgeSettings) -> None:
         super().__init__(model, settings)
-        self._prompt = Prompt(settings)
         try:
             self._model = infer_model(model)
         except Exception as error:
             # A missing SDK, key or region: each provider raises a class of its own.
             raise InputError(f"pydantic-ai:{model}: {redact(str(error))} {_ADVICE}") from None
-        native = self._model.profile.get("supports_json_schema_output", False)
-        self._output = StructuredOutput(self._prompt.structured and native)
+        if not self._model.profile.get("supports_json_schema_output", False):
+            self.sends_schema = False
+        schema = OutputObjectDefinition(self.prompt.schema, name="verdict", strict=True)
+        self._with_schema = ModelRequestParameters(output_mode="native", output_object=schema)
         self.identity = JudgeIdentity(
             provider="pydantic-ai",
             model=model,
@@ -49,7 +45,7 @@ class PydanticAIJudge(TextJudge):
             settings={
                 name: value for name, value in settings.judge_params.items() if name != "extra_headers"
             },
-            prompt=self._prompt.digest,
+            prompt=self.prompt.digest,
         )
 
     async def __aenter__(self) -> Self:
@@ -59,17 +55,11 @@ class PydanticAIJudge(TextJudge):
     async def __aexit__(self, *error: object) -> None:
         await self._model.__aexit__(None, None, None)
 
-    def render(self, presentation: Presentation) -> Messages:
-        return self._prompt.render(presentation)
-
-    async def ask(self, presentation: Presentation, messages: Messages) -> Reply:
+    async def send(self, messages: Messages, structured: bool) -> Reply:
         try:
-            response = await self._output.ask(partial(self._request, messages))
+            return _reply(await self._request(messages, structured))
         except exceptions.ContentFilterError as error:
-            return Reply(verdict="INVALID", text=redact(error.message), finish_reason=FILTERED)
-        except ServiceError as error:
-            return settle(error, _ADVICE, self.settings.judge_params)
-        return _reply(response, presentation)
+            return Reply(text=redact(error.message), finish_reason=FILTERED)
 
     async def _request(self, messages: Messages, structured: bool) -> ModelResponse:
         system = [SystemPromptPart(messages.system)] if messages.system else []
@@ -81,7 +71,7 @@ class PydanticAIJudge(TextJudge):
                     self._model,
                     [ModelRequest(parts=[*system, UserPromptPart(messages.user)])],
                     model_settings=cast(Any, options),
-                    model_request_parameters=_NATIVE if structured else None,
+                    model_request_parameters=self._with_schema if structured else None,
                     instrument=False,
                 )
         except exceptions.ContentFilterError:
@@ -97,19 +87,22 @@ def _translated(error: Exception, where: str) -> Exception:
         return InputError(f"{where} redirects with {status}. Set its base URL to the final address.")
     if isinstance(error, exceptions.UserError) or "Credential" in type(error).__name__:
         return InputError(f"{where}: {redact(str(error))} {_ADVICE}")
-    return TransientError(f"{where} failed: {redact(repr(error))}")
+    timed_out = any("Timeout" in type(each).__name__ for each in (error, error.__cause__))
+    return TransientError(f"{where} failed: {redact(repr(error))}", timed_out=timed_out)
 
 
-def _reply(response: ModelResponse, presentation: Presentation) -> Reply:
+def _reply(response: ModelResponse) -> Reply:
     text, finish = response.text or "", response.finish_reason
     if finish == "error":
         raise TransientError(f"{response.model_name} broke off its reply with an error.")
+    if finish == FILTERED:
+        text = f"The provider withheld the reply: {response.provider_details or 'it gave no cause'}."
     return Reply(
-        verdict=verdict_of(text, finish, presentation),
         text=text,
         served_model=response.model_name,
         input_tokens=response.usage.input_tokens,
         cached_tokens=response.usage.cache_read_tokens,
+        cache_write_tokens=response.usage.cache_write_tokens,
         output_tokens=response.usage.output_tokens,
         finish_reason=finish,
     )

@@ -1,20 +1,41 @@
-"""Turns a JUDGE, or a function, into a `Judge`."""
+"""Turns a JUDGE, a function or a list of them into a `Judge`."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from bothways import plugins
 from bothways.errors import InputError
 from bothways.judges.base import Judge
+from bothways.judges.panel import Panel
+from bothways.judges.settings import PROMPT_SETTINGS, JudgeSettings
 
-if TYPE_CHECKING:
-    from bothways.settings import Settings
+OneJudge: TypeAlias = str | Callable[..., Any] | Judge
 
-_WHAT_FOLLOWS = {"python": "FILE:FUNCTION", "promptfoo": "PROVIDER"}
+_WHAT_FOLLOWS = {"python": "FILE:FUNCTION", "promptfoo": "PROVIDER", "pydantic-ai": "PROVIDER:MODEL"}
 
 
-def load_judge(judge: str | Callable[..., Any] | Judge | None, settings: "Settings") -> Judge:
-    """The caller handles `recorded`, which makes no call."""
+def load_judge(judge: OneJudge | Sequence[OneJudge] | None, settings: JudgeSettings) -> Judge:
+    """Several make a panel. The caller handles `recorded`, which makes no call."""
+    if not isinstance(judge, list | tuple):
+        return _load_one(judge, settings)
+    if len(judge) < 2:
+        return _load_one(judge[0] if judge else None, settings)
+    if "recorded" in judge:
+        raise InputError("`recorded` cannot join a panel, whose members must be asked. Use it by itself.")
+    # In a mixed panel, the prompt's settings are meant for the members that are given a prompt.
+    for_functions = settings
+    if not all(map(_is_function, judge)):
+        for_functions = settings.model_copy(update=dict.fromkeys(PROMPT_SETTINGS) | {"judge_params": {}})
+    return Panel(
+        [_load_one(each, for_functions if _is_function(each) else settings) for each in judge], settings
+    )
+
+
+def _is_function(judge: OneJudge) -> bool:
+    return judge.strip().lower().startswith("python:") if isinstance(judge, str) else callable(judge)
+
+
+def _load_one(judge: object, settings: JudgeSettings) -> Judge:
     if isinstance(judge, Judge):
         return judge
     if callable(judge):
@@ -26,7 +47,7 @@ def load_judge(judge: str | Callable[..., Any] | Judge | None, settings: "Settin
     return _named(judge.strip(), settings)
 
 
-def _named(judge: str, settings: "Settings") -> Judge:
+def _named(judge: str, settings: JudgeSettings) -> Judge:
     prefix, _, model = (part.strip() for part in judge.partition(":"))
     prefix = prefix.lower()
     known = plugins.installed(plugins.JUDGES)
@@ -34,7 +55,7 @@ def _named(judge: str, settings: "Settings") -> Judge:
         raise InputError(f"The judge {judge!r} has no known prefix. Write it as one of: {_choices()}.")
     if not model:
         raise InputError(f"The judge {judge!r} is incomplete. Write it as {_form(prefix)}.")
-    loaded: Judge = known[prefix].load()(model, settings)
+    loaded: Judge = known[prefix].load()(model, settings.for_judge(f"{prefix}:{model}"))
     return loaded
 
 

@@ -1,14 +1,14 @@
-"""The verdict of a reply, given how the reply ended. Fresh and stored replies are read alike."""
+"""The verdicts of a reply, given how the reply ended. Fresh and stored replies are read alike."""
 
-from bothways.judges.base import TOO_LONG, Judge, Presentation, Reply
-from bothways.judges.parse import read_verdict
+from collections.abc import Collection
+from dataclasses import replace
+
+from bothways.judges.base import FILTERED, PASSING, REFUSAL, Judge, Presentation, Reply
+from bothways.judges.parse import read_verdict, read_verdicts
 from bothways.terms import Verdict
 
-FILTERED = "content_filter"
-REFUSAL = "refusal"
-
 # The text of such a reply is a refusal or an error message, whatever it mentions.
-_WITHHELD = frozenset({TOO_LONG, FILTERED, REFUSAL, "schema_enforcement_failed"})
+_WITHHELD = frozenset({*PASSING, FILTERED, REFUSAL})
 _CUT = frozenset({"length", "max_tokens"})
 
 
@@ -18,8 +18,30 @@ def verdict_of(text: str, finish_reason: str | None, presentation: Presentation)
     return read_verdict(text, presentation, cut=finish_reason in _CUT)
 
 
+def verdicts_of(
+    text: str, finish_reason: str | None, presentation: Presentation, names: Collection[str]
+) -> dict[str, Verdict]:
+    """By criterion. Empty where there is none."""
+    if not names or finish_reason in _WITHHELD:
+        return dict.fromkeys(names, "INVALID")
+    return read_verdicts(text, list(names), presentation, cut=finish_reason in _CUT)
+
+
+def is_unexplained_empty(reply: Reply) -> bool:
+    """Whether a reply has no text, and no token limit or refusal accounts for that."""
+    return not reply.text.strip() and reply.finish_reason not in _WITHHELD | _CUT
+
+
 class TextJudge(Judge):
-    """A judge whose verdict is read from the text of its reply."""
+    """A judge whose verdicts are read from the text of its reply."""
 
     def reread(self, reply: Reply, presentation: Presentation) -> Verdict:
-        return verdict_of(reply.text, reply.finish_reason, presentation)
+        return self.with_verdicts(replace(reply), presentation).verdict
+
+    def with_verdicts(self, reply: Reply, presentation: Presentation) -> Reply:
+        if self.criteria:
+            reply.verdicts = verdicts_of(reply.text, reply.finish_reason, presentation, self.criteria)
+            reply.verdict = reply.verdicts[next(iter(self.criteria))]
+        else:
+            reply.verdict = verdict_of(reply.text, reply.finish_reason, presentation)
+        return reply
