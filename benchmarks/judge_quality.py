@@ -13,11 +13,11 @@ from bothways.gate.calibration import measure_floor, refuse_bad_judge
 from bothways.measure.agreement import measure_agreement
 from bothways.measure.drift import measure_drift
 from bothways.measure.intervals import t_interval
+from bothways.measure.labelling import labelling_of
 from bothways.measure.noise import measure_noise
 from bothways.measure.paired import matched
 from bothways.measure.verbosity import length_bias, measure_verbosity
 from bothways.resolve.outcomes import JudgedPair, label_score
-from bothways.runs.labelling import labelling_of
 from tests.support.paths import SHARED
 
 PRD = [SHARED / f"judge-data/pairs/prd__vicuna80-10matchups__{judge}.jsonl" for judge in ("gpt-4", "gpt-3.5")]

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bothways.errors import InputError
+from bothways.model import Verdict
 from bothways.pairs.outputs import Variant
 from bothways.platforms.adapter import Adapter, Push, Receipt, Review
 from bothways.settings import Settings
-from bothways.terms import Verdict
 from bothways_braintrust import catalog, locators
 from bothways_braintrust.exports import export_variant
 from bothways_braintrust.pull import logs_of, variants_at

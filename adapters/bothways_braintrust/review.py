@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from bothways.errors import InputError
+from bothways.model import Verdict
 from bothways.platforms.adapter import Receipt, Review, ReviewItem
-from bothways.terms import Verdict
 from bothways_braintrust import btql
 from bothways_braintrust.spans import Span, by_trace, digest
 from bothways_braintrust.table import Event, Table

@@ -10,9 +10,9 @@ from urllib.parse import quote
 import orjson
 from pydantic import BaseModel
 
-from bothways.chunks import chunks
 from bothways.errors import InputError, ServiceError
 from bothways.limits import MAX_PAIRS
+from bothways.tables.chunks import chunks
 from bothways_braintrust import btql
 from bothways_braintrust.spans import Span, newest
 

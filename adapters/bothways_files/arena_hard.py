@@ -3,10 +3,10 @@
 from typing import Any
 
 from bothways.errors import InputError
+from bothways.model import Verdict
 from bothways.tables import Record
 from bothways.tables.cells import name_in
 from bothways.tables.records import shown
-from bothways.terms import Verdict
 from bothways_files.judgments import UNNAMED_BASELINE, Format, Game, Judgment, recorded_from, required
 from bothways_files.prompts import shown_in
 

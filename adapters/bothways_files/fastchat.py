@@ -3,10 +3,10 @@
 import re
 
 from bothways.errors import InputError
+from bothways.model import Verdict
 from bothways.tables import Record
 from bothways.tables.cells import name_in
 from bothways.tables.records import shown
-from bothways.terms import Verdict
 from bothways_files.judgments import Format, Game, Judgment, recorded_from, required
 from bothways_files.prompts import Shown, shown_in
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bothways.errors import InputError
+from bothways.model import Verdict
 from bothways.pairs.outputs import Output, Recorded, Row, Rows
 from bothways.tables import Record
 from bothways.tables.cells import name_in
 from bothways.tables.records import listed
-from bothways.terms import Verdict
 from bothways_files.prompts import Shown
 
 if TYPE_CHECKING:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from bothways.model import Verdict
 from bothways.pairs.outputs import Variant
 from bothways.platforms.adapter import Adapter, Push, Receipt, Review
-from bothways.terms import Verdict
 from bothways_langfuse.api import Api, session
 from bothways_langfuse.experiments import find_experiment
 from bothways_langfuse.exports import read_export

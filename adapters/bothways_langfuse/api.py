@@ -13,12 +13,12 @@ from pydantic import BaseModel, Field
 from yarl import URL
 
 from bothways.blocking import run_blocking
-from bothways.chunks import chunks
 from bothways.errors import InputError, ServiceError, TransientError
 from bothways.http import JsonClient, OversizedError, RefusedError
 from bothways.limits import MAX_PAGE_BYTES, MAX_PAIRS
 from bothways.retry import aretried
 from bothways.settings import Settings
+from bothways.tables.chunks import chunks
 from bothways_langfuse.shapes import Page, Projects, S, parsed
 
 T = TypeVar("T")

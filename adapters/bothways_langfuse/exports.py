@@ -9,11 +9,11 @@ from statistics import fmean
 from typing import Any
 
 from bothways.errors import InputError, nearest
-from bothways.moments import read_moment
 from bothways.pairs.outputs import Output, Variant
 from bothways.settings import Settings
 from bothways.tables import Record, column_name, read_records
 from bothways.tables.cells import is_blank, name_in
+from bothways.tables.moments import read_moment
 from bothways.tables.records import listed, shown
 from bothways_langfuse.labels import unordered
 from bothways_langfuse.outputs import decoded, key_space, metadata_of, model_names, output_of

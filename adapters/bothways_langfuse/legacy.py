@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from pydantic import Field
 
-from bothways.moments import Moment
+from bothways.tables.moments import Moment
 from bothways_langfuse.api import Api, Query, among, iso
 from bothways_langfuse.datasets import DatasetItem, dataset_items, take_task
 from bothways_langfuse.experiments import UnknownError, ambiguous

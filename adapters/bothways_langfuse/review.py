@@ -12,8 +12,8 @@ import orjson
 
 from bothways.errors import InputError
 from bothways.http import RefusedError
+from bothways.model import Verdict
 from bothways.platforms.adapter import Receipt, Review, ReviewItem
-from bothways.terms import Verdict
 from bothways_langfuse.api import Api, batches
 from bothways_langfuse.scores import scores_in, target_of
 from bothways_langfuse.shapes import Named, S, ScoreConfig, Shape, parsed

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from bothways.errors import ServiceError, first_problem
-from bothways.moments import Moment
+from bothways.tables.moments import Moment
 
 
 class Shape(BaseModel):

@@ -8,8 +8,8 @@ from datetime import timedelta
 from itertools import count
 from pathlib import Path
 
-from bothways.atomic import replacing
 from bothways.platforms.adapter import Push
+from bothways.tables.atomic import replacing
 from bothways_promptfoo.evals import Eval, digest
 from bothways_promptfoo.marks import Marks, Stored
 from bothways_promptfoo.results import Json, Results

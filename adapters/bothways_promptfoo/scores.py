@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from bothways.model import Side
 from bothways.platforms.adapter import Push, RowScore
-from bothways.terms import Side
 from bothways_promptfoo.results import Json
 
 # The figures that the header shows as totals of its cells.

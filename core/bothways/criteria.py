@@ -6,8 +6,8 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from bothways.errors import InputError
+from bothways.model import Release
 from bothways.section import Section
-from bothways.terms import Release
 
 # A name becomes part of a score's name, a JSON key and a column.
 _NAME = re.compile(r"[a-z][a-z0-9_]{0,23}")

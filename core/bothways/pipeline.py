@@ -13,20 +13,20 @@ from bothways.gate.calibration import Calibration
 from bothways.gate.rules import Rules
 from bothways.judges.base import Judge, JudgeIdentity
 from bothways.judges.registry import load_judge
+from bothways.measure.sampling import shuffled_cases
 from bothways.platforms.adapter import Receipt
+from bothways.platforms.pull import Stored, pull
+from bothways.platforms.push import push, refuse_unpushable
+from bothways.platforms.sources import Matchup, Pulled, Source, matchups
+from bothways.report.assess import assess, early_stop_test
 from bothways.report.files import candidate_folder, clear_reports, refuse_to_replace, write_reports
 from bothways.report.view import RunView
-from bothways.runs.assess import assess, early_stop_test
-from bothways.runs.pull import Stored, pull
-from bothways.runs.push import push, refuse_unpushable
 from bothways.runs.scope import finished, scope_of
-from bothways.runs.sources import Matchup, Pulled, Source, matchups
 from bothways.settings import Settings, load_settings
 from bothways.settings.places import folder_despite_errors
 from bothways.settings.rules import calibrated, later_plan, limits_set, read_calibration, rules_set_by
 from bothways.store.database import Store, open_store
 from bothways.store.records import Plan, Result, Run
-from bothways.swap.sampling import shuffled_cases
 
 JudgeChoice: TypeAlias = str | Callable[..., Any] | Judge | None
 Wait: TypeAlias = Callable[[Coroutine[Any, Any, Any]], Any]

@@ -12,8 +12,8 @@ from bothways.gate.decision import decide
 from bothways.gate.release import ReleaseTest
 from bothways.gate.rules import Rules
 from bothways.measure.figures import measure
+from bothways.model import INCONSISTENT, VERDICTS
 from bothways.resolve.outcomes import JudgedPair, resolve
-from bothways.terms import INCONSISTENT, VERDICTS
 from tests.support.pairs import judged, outcomes
 
 POLICIES = st.sampled_from(["tie", "unresolved", "review", "consistent-only"])

@@ -7,7 +7,7 @@ from bothways.measure.agreement import measure_agreement
 from bothways.measure.corrected import measure_corrected
 from bothways.measure.noise import measure_noise
 from bothways.measure.verbosity import measure_verbosity
-from bothways.terms import LABELS, VERDICTS
+from bothways.model import LABELS, VERDICTS
 from tests.judge_quality.suites import flipping, judged, knowing, read, rows, with_verdicts
 
 LABELLED = (

@@ -5,9 +5,9 @@ import pytest
 
 import bothways
 from benchmarks import judge_quality as simulate
+from bothways.measure.sampling import shuffled_cases
 from bothways.pipeline import stored_run
 from bothways.store.database import open_store
-from bothways.swap.sampling import shuffled_cases
 from tests.judge_quality.suites import flipping, rows, with_verdicts
 
 JUDGE = flipping(20)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from benchmarks.reply_parsing import readings
 from bothways.judges.base import Presentation
 from bothways.judges.parse import read_verdict, reasons
-from bothways.terms import VERDICTS
+from bothways.model import VERDICTS
 
 CLEAR = {
     "A": [

@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from markdown_it import MarkdownIt
 
-from bothways.printable import printable
 from bothways.report.junit import junit
 from bothways.report.markdown import markdown
+from bothways.report.printable import printable
 from bothways.report.schema import report_schema
 from tests.report.runs import (
     FLIP,

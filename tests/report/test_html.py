@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 import bothways as package
 from bothways.pairs.outputs import Output, Variant
-from bothways.printable import printable
+from bothways.report.printable import printable
 from tests.report.runs import (
     FLIP,
     HOSTILE,

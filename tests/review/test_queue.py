@@ -7,11 +7,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import bothways as library
+from bothways.measure.sampling import shuffled_cases
 from bothways.pairs.pair import Pair
 from bothways.pipeline import stored_run
 from bothways.review.items import blind
 from bothways.swap.presentations import present
-from bothways.swap.sampling import shuffled_cases
 from tests.review.helpers import ANSWER, answered, exported, imported, labels, origins, pairs, review, run
 from tests.support.command import bothways, saved_report
 

@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bothways.errors import InputError
+from bothways.model import LABELS
 from bothways.pairs.outputs import Recorded
 from bothways.settings import Settings
 from bothways.tables.pairs import parse_label, rows_from_dicts
-from bothways.terms import LABELS
 
 PAIR = {"input": "q", "baseline": "old", "candidate": "new"}
 JUDGED = PAIR | {"label": "candidate", "verdict_baseline_first": "B", "verdict_candidate_first": "tie "}

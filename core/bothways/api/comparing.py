@@ -12,8 +12,8 @@ from bothways.blocking import run_blocking
 from bothways.errors import InputError
 from bothways.pairs.outputs import Rows, Variant
 from bothways.pipeline import JudgeChoice, Wait, started
+from bothways.platforms.sources import Source
 from bothways.report.model import Report
-from bothways.runs.sources import Source
 from bothways.settings import Settings
 from bothways.store.records import Result
 from bothways.tables.pairs import rows_from_dicts

@@ -10,6 +10,7 @@ from typing import Any
 
 from bothways.judges.base import Judge
 from bothways.judges.registry import load_judge
+from bothways.model import ORDERS
 from bothways.pairs.blinding import Blinder
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
@@ -17,13 +18,12 @@ from bothways.pairs.pairing import pair_row
 from bothways.pairs.prepare import PairMaker, rendered
 from bothways.pipeline import JudgeChoice
 from bothways.platforms.adapter import RowScore
+from bothways.platforms.push import row_score
 from bothways.resolve.outcomes import JudgedPair
-from bothways.runs.push import row_score
 from bothways.settings import Settings, load_settings
 from bothways.store.database import open_store
 from bothways.swap.caller import Caller
 from bothways.swap.presentations import present
-from bothways.terms import ORDERS
 
 
 class PairJudge:

@@ -11,8 +11,8 @@ from bothways.cli.guard import say
 from bothways.errors import GateError, InputError
 
 if TYPE_CHECKING:
+    from bothways.api.calibrating import Revision
     from bothways.report.view import RunView
-    from bothways.runs.calibrating import Revision
     from bothways.settings import Settings
 
 _RUN_NAME = re.compile(r"latest|[0-9a-f-]+")
@@ -48,9 +48,9 @@ def calibrate(
 ) -> None:
     """Measure the judge on labelled pairs and write gate limits for it. Exits 1 if the judge is refused."""
     flags = dict(locals())
+    from bothways.api.calibrating import judged
+    from bothways.api.drift import whole_run
     from bothways.pipeline import Pipeline
-    from bothways.runs.calibrating import judged
-    from bothways.runs.drift import whole_run
     from bothways.settings import load_settings
     from bothways.store.database import open_store
 
@@ -81,8 +81,8 @@ def _run_name(names: list[str]) -> str | None:
 
 
 def _calibrate(view: "RunView", settings: "Settings") -> None:
+    from bothways.api.calibrating import calibration_from
     from bothways.gate.length import bias_finding
-    from bothways.runs.calibrating import calibration_from
     from bothways.settings.rules import limits_set
 
     report = view.report
@@ -102,7 +102,7 @@ def _calibrate(view: "RunView", settings: "Settings") -> None:
 
 def _to_tune_on(view: "RunView") -> Iterator[str]:
     from bothways.measure.held_out import is_held_out
-    from bothways.terms import INCONSISTENT
+    from bothways.model import INCONSISTENT
 
     ids = [pair.id for pair in view.pairs if pair.outcome in INCONSISTENT and not is_held_out(pair.case)]
     if ids:
@@ -111,7 +111,7 @@ def _to_tune_on(view: "RunView") -> Iterator[str]:
 
 
 def _check_revision(earlier: "RunView", view: "RunView", path: Path) -> None:
-    from bothways.runs.calibrating import revision
+    from bothways.api.calibrating import revision
 
     found = revision(earlier, view)
     write_json(found, path)

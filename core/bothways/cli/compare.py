@@ -39,8 +39,8 @@ def _is_path(name: str) -> bool:
 
 
 def _stored(name: str, home: Path) -> "Report":
+    from bothways.report.assess import assess
     from bothways.report.model import Report
-    from bothways.runs.assess import assess
     from bothways.store.database import open_store
 
     with open_store(home) as store:

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
     from pydantic import BaseModel
 
+    from bothways.api.drift import Between, Drift
     from bothways.measure.paired import PairOutcomes, Shift
-    from bothways.runs.drift import Between, Drift
 
 _FILE = "drift.json"
 _LISTED = 10
@@ -36,7 +36,7 @@ def drift(
     assignments: options.Assignments = None,
 ) -> None:
     """Compare two runs on the same pairs, or judge one again without the cache. Exits 0 if the judge is steady."""
-    from bothways.runs.drift import drift_between, judged_again, whole_run
+    from bothways.api.drift import drift_between, judged_again, whole_run
     from bothways.settings import load_settings
     from bothways.store.database import open_store
 
@@ -56,7 +56,7 @@ def drift(
 
 
 def write_json(model: "BaseModel", path: "Path") -> None:
-    from bothways.atomic import replacing
+    from bothways.tables.atomic import replacing
 
     with replacing(path) as file:
         file.write(model.model_dump_json(indent=2).encode() + b"\n")

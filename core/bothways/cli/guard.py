@@ -7,8 +7,8 @@ from typing import ParamSpec
 import typer
 
 from bothways.errors import BothwaysError, ServiceError
-from bothways.printable import printable
 from bothways.redact import redact
+from bothways.report.printable import printable
 
 P = ParamSpec("P")
 

@@ -28,9 +28,9 @@ def init(judge: Annotated[str | None, Option(help="The judge to write into it.")
     """Write a bothways.toml with the usual settings, commented out."""
     import json
 
-    from bothways.atomic import replacing
     from bothways.settings import Settings
     from bothways.settings.places import FILE
+    from bothways.tables.atomic import replacing
 
     if FILE.exists():
         raise InputError(f"{FILE} exists already. Edit it, or move it away first.")

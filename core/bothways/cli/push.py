@@ -16,7 +16,7 @@ def push(
 ) -> None:
     """Write a stored run's scores to its platform, with no judge call. Exits 0 once all are confirmed."""
     from bothways.pipeline import stored_run
-    from bothways.runs.push import push as push_scores
+    from bothways.platforms.push import push as push_scores
 
     with stored_run(run, options.arguments(assignments, name=name, policy=policy, out=out)) as (
         view,

@@ -143,7 +143,7 @@ def _judge_shard(pipeline: "Pipeline", sources: list[str], candidates: Sequence[
 
 def _rehearse(pipeline: "Pipeline", sources: list[str], candidates: Sequence[str], *, push: bool) -> None:
     """The scores of a push are known only where the store holds every verdict."""
-    from bothways.runs.assess import assess
+    from bothways.report.assess import assess
     from bothways.runs.estimate import estimate
 
     try:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from bothways.gate.rules import Rules
 from bothways.measure.figures import Figures
 from bothways.measure.intervals import Interval
-from bothways.terms import Decision
+from bothways.model import Decision
 
 
 class Check(BaseModel):

@@ -6,7 +6,7 @@ from math import ceil
 from bothways.gate.checks import Check, Controls, Gate, bias_checks, cases_check
 from bothways.gate.release import ReleaseTest
 from bothways.measure.figures import Figures
-from bothways.terms import Decision
+from bothways.model import Decision
 
 NEXT_STEPS: dict[Decision, str] = {
     "pass": "Nothing blocks this release.",

@@ -15,8 +15,8 @@ from typing import TypeAlias
 from bothways.gate.release import ReleaseTest
 from bothways.measure.figures import slot_a_picks
 from bothways.measure.intervals import t_quantile
+from bothways.model import FLIPS, Decision
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import FLIPS, Decision
 
 Case: TypeAlias = Sequence[JudgedPair]
 Values: TypeAlias = Callable[[Case], Iterable[float | None]]

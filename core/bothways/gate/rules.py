@@ -5,7 +5,7 @@ from typing import Annotated, Self
 from pydantic import Field, field_validator, model_validator
 
 from bothways.criteria import CriteriaSettings
-from bothways.terms import Policy, Release
+from bothways.model import Policy, Release
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from bothways.gate.checks import Check, Gate, percent
 from bothways.gate.decision import CALIBRATION, NEXT_STEPS
 from bothways.gate.early import Case, EarlyStop
-from bothways.terms import Decision
+from bothways.model import Decision
 
 
 def stopped_gate(on_sample: Gate, test: EarlyStop, sampled: Sequence[Case]) -> Gate:

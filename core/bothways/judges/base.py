@@ -15,8 +15,8 @@ from bothways.errors import ServiceError
 from bothways.judges.own_code import is_replaced
 from bothways.judges.questions import needs_context
 from bothways.judges.settings import JudgeSettings
+from bothways.model import Verdict
 from bothways.redact import with_each_text, with_public_urls
-from bothways.terms import Verdict
 
 # The values of `Reply.finish_reason` that make a reply INVALID. Its text then gives the cause.
 TOO_LONG = "too_long"

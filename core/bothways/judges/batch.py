@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from bothways.chunks import chunks
 from bothways.errors import InputError, ServiceError, TransientError, missing_extra
 from bothways.http import failure
 from bothways.judges.base import REJECTED, Judge, Messages, Presentation, RejectedError, Reply
@@ -18,6 +17,7 @@ from bothways.judges.chat import ChatJudge
 from bothways.judges.failures import explained, settle
 from bothways.network import ca_bundle, ssl_context
 from bothways.redact import redact
+from bothways.tables.chunks import chunks
 
 # How far this machine's clock may be ahead of the provider's.
 _CLOCK_SKEW = timedelta(minutes=15)

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from itertools import islice
 from typing import NamedTuple
 
-from bothways.terms import Verdict
+from bothways.model import Verdict
 
 # A reply that names more verdicts than this is looping.
 _MOST_MENTIONS = 200

@@ -8,7 +8,7 @@ from typing import Self
 from bothways.errors import InputError
 from bothways.judges.base import Judge, JudgeIdentity, Messages, Presentation, Reply
 from bothways.judges.settings import JudgeSettings
-from bothways.terms import Verdict
+from bothways.model import Verdict
 
 
 def vote(votes: Sequence[Verdict], members: int) -> Verdict:

@@ -8,8 +8,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from bothways.judges.mentions import QUOTED_CONTEXT, conclusion, named
-from bothways.model import OVERALL
-from bothways.terms import Verdict
+from bothways.model import OVERALL, Verdict
 
 if TYPE_CHECKING:
     from bothways.judges.base import Presentation

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bothways.judges.base import FILTERED, PASSING, REFUSAL, Judge, Presentation, Reply
 from bothways.judges.parse import read_verdict, read_verdicts
-from bothways.terms import Verdict
+from bothways.model import Verdict
 
 # The text of such a reply is a refusal or an error message, whatever it mentions.
 _WITHHELD = frozenset({*PASSING, FILTERED, REFUSAL})

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel, Field
 
 from bothways.measure.intervals import Interval, interval_method, rate
+from bothways.model import INCONSISTENT, LABELS, ORDERS, OUTCOMES, Label, Outcome
 from bothways.resolve.outcomes import JudgedPair, winner
-from bothways.terms import INCONSISTENT, LABELS, ORDERS, OUTCOMES, Label, Outcome
 
 Resolved: TypeAlias = Label | Literal["invalid"]
 

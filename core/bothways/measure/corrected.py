@@ -14,8 +14,8 @@ from typing import NamedTuple, TypeAlias
 from pydantic import BaseModel, Field
 
 from bothways.measure.intervals import ALPHA, Interval, IntervalMethod, interval_method, rate, t_quantile
+from bothways.model import ORDERS, Verdict
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
-from bothways.terms import ORDERS, Verdict
 
 MIN_CASES = 10
 

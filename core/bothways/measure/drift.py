@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 
 from bothways.measure.intervals import ALPHA, Interval, rate
 from bothways.measure.paired import Match, PairOutcomes, Shift, outcomes_of, shift, shift_of
+from bothways.model import FLIPS, Verdict
 from bothways.resolve.outcomes import JudgedPair, winner
-from bothways.terms import FLIPS, Verdict
 
 MIN_CASES = 20
 

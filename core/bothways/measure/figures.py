@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel, Field
 
 from bothways.measure.intervals import Interval, interval_method, mean, rate, tally
+from bothways.model import FLIPS, OUTCOMES, Order, Outcome, Policy
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
-from bothways.terms import FLIPS, OUTCOMES, Order, Outcome, Policy
 
 
 class Figures(BaseModel):

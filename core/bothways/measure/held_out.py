@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 
 from bothways.measure.intervals import Interval, rate
 from bothways.measure.paired import Match, PairOutcomes, Shift, outcomes_of, shift, shift_of
+from bothways.model import FLIPS, INCONSISTENT
 from bothways.pairs.render import digest
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import FLIPS, INCONSISTENT
 
 _SIDES = ("baseline", "candidate")
 # With fewer labelled winners, the earlier run's own winners say more.

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 
 from bothways.measure.intervals import Interval, interval_method
 from bothways.measure.weighted import mean_difference, weighted_rate
+from bothways.model import Verdict
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import Verdict
 
 
 class Noise(BaseModel):

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from bothways.measure.intervals import Interval, rate, t_interval
 from bothways.measure.weighted import mean_difference
+from bothways.model import Outcome
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import Outcome
 
 
 class Match(NamedTuple):

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from math import log
 from typing import NamedTuple
 
+from bothways.model import INCONSISTENT
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import INCONSISTENT
 
 INCONSISTENT_PAIRS = "inconsistent pairs"
 

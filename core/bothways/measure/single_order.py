@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from bothways.measure.intervals import Interval, rate
+from bothways.model import Label
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
-from bothways.terms import Label
 
 
 class SingleOrder(BaseModel):

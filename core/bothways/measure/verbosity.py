@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field
 from bothways.measure.agreement import is_right, with_clear_winner
 from bothways.measure.intervals import Interval, IntervalMethod, interval_method, rate
 from bothways.measure.length_control import FULL_WEIGHT, LengthControl, length_group
+from bothways.model import FLIPS, Policy
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import FLIPS, Policy
 
 # Cases on each side without which finding no bias says nothing.
 MIN_CASES = 20

@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from bothways.model import Label, Verdict
 from bothways.pairs.pair import Skipped
-from bothways.terms import Label, Verdict
 
 
 @dataclass(slots=True, kw_only=True)

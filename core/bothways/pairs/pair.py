@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from bothways.terms import Label, Side
+from bothways.model import Label, Side
 
 _WITHOUT_VERDICT = ("no_verdict", "failed_judge_call", "mismatched_games")
 

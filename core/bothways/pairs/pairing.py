@@ -7,11 +7,11 @@ from math import ceil
 from typing import TypeAlias
 
 from bothways.errors import InputError
+from bothways.model import Label, Side
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.prepare import PairMaker, Rendered, lookup
 from bothways.pairs.render import case_of, digest
-from bothways.terms import Label, Side
 
 Key: TypeAlias = Callable[[Rendered], str | None]
 Match: TypeAlias = tuple[Rendered, Rendered]

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from bothways.errors import InputError
+from bothways.model import Label, Side
 from bothways.pairs.blinding import Blinder
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.render import UnfitError, as_data, case_of, digest, render, storable
 from bothways.pairs.transcript import MediaError
-from bothways.terms import Label, Side
 
 _EXCERPT_CHARACTERS = 200
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from bothways.limits import MAX_PAIRS
-from bothways.moments import TypedMoment
 from bothways.section import M, RequestSettings, validated
+from bothways.tables.moments import TypedMoment
 
 
 class SourceSettings(RequestSettings):

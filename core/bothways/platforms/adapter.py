@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from bothways.errors import InputError
-from bothways.model import OVERALL
+from bothways.model import OVERALL, Outcome, Verdict
 from bothways.pairs.outputs import Rows, Variant
 from bothways.pairs.settings import SourceSettings
-from bothways.terms import Outcome, Verdict
 
 if TYPE_CHECKING:
     from bothways.report.model import Report

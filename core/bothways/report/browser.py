@@ -9,14 +9,14 @@ import orjson
 
 from bothways.judges.base import Reply
 from bothways.judges.parse import reasons
+from bothways.model import ORDERS
 from bothways.pairs.pair import Skipped
-from bothways.printable import printable
 from bothways.report import filters
 from bothways.report.names import short_names
+from bothways.report.printable import printable
 from bothways.report.view import RunView
 from bothways.report.wording import count
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import ORDERS
 
 Entry: TypeAlias = dict[str, Any]
 

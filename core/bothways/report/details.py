@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bothways.gate.checks import percent
 from bothways.measure.figures import Figures
+from bothways.model import VERDICTS, Verdict
 from bothways.report.findings import findings
 from bothways.report.model import Report
 from bothways.report.wording import (
@@ -18,7 +19,6 @@ from bothways.report.wording import (
     linked_count,
 )
 from bothways.resolve.outcomes import resolve
-from bothways.terms import VERDICTS, Verdict
 
 
 def details(report: Report, most_rows: int) -> list[Section]:

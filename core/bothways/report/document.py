@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from bothways.gate.checks import Check, percent
+from bothways.model import INCONSISTENT, Decision
 from bothways.report.details import details, spending
 from bothways.report.findings import on_judge, on_win_rate
 from bothways.report.model import Report
 from bothways.report.remarks import remarks
 from bothways.report.wording import HEADLINES, POLICIES, Linked, Section, count, estimate, excerpt, span
-from bothways.terms import INCONSISTENT, Decision
 
 RESULTS = {"pass": "ok", "fail": "FAIL", "undecided": "OPEN", "skipped": "unused"}
 ONE_ORDER = "What one order alone would have claimed"

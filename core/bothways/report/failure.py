@@ -7,13 +7,13 @@ from pathlib import Path
 import orjson
 
 from bothways.judges.parse import reasons
-from bothways.printable import printable
+from bothways.model import FLIPS, ORDERS
 from bothways.report.document import compose
 from bothways.report.files import HTML, PAIRS
 from bothways.report.model import Report
+from bothways.report.printable import printable
 from bothways.report.rows import Row
 from bothways.report.wording import excerpt
-from bothways.terms import FLIPS, ORDERS
 
 _MOST_PAIRS = 3
 _AGAINST_JUDGE = (*FLIPS, "invalid", "unstable")

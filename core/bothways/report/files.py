@@ -9,7 +9,6 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from bothways.atomic import replacing
 from bothways.errors import InputError, ServiceError, first_problem
 from bothways.report.html import report_page
 from bothways.report.junit import junit
@@ -17,6 +16,7 @@ from bothways.report.markdown import markdown
 from bothways.report.model import Report
 from bothways.report.rows import write_rows
 from bothways.report.view import RunView
+from bothways.tables.atomic import replacing
 
 REPORT = "bias_report.json"
 PAIRS = "pairs.jsonl"

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlencode
 
+from bothways.model import FLIPS, INCONSISTENT
 from bothways.report.wording import KINDS
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import FLIPS, INCONSISTENT
 
 NO_CATEGORY = "(no category)"
 # In the order of the list: the most telling first.

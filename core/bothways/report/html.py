@@ -9,10 +9,10 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bothways.gate.checks import percent
-from bothways.printable import printable
 from bothways.report import assets, document, filters, wording
 from bothways.report.browser import EmbeddedPairs, Matchup, embedded
 from bothways.report.overview import Overview, platforms, variants
+from bothways.report.printable import printable
 from bothways.report.view import RunView
 
 _MOST_ROWS = 500

@@ -3,9 +3,9 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from bothways.printable import printable
 from bothways.report.document import compose
 from bothways.report.model import Report
+from bothways.report.printable import printable
 
 
 def junit(report: Report) -> str:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from bothways.printable import printable
 from bothways.report.document import ONE_ORDER, compose
 from bothways.report.model import Report
+from bothways.report.printable import printable
 from bothways.report.wording import Section, Table
 
 # GitHub takes 65,536 characters in a comment.

@@ -15,8 +15,8 @@ from bothways.measure.figures import Figures
 from bothways.measure.noise import Noise
 from bothways.measure.single_order import SingleOrder
 from bothways.measure.verbosity import Verbosity
+from bothways.model import Verdict
 from bothways.store.records import Usage
-from bothways.terms import Verdict
 
 
 class VariantInfo(BaseModel):

@@ -6,13 +6,13 @@ from typing import IO, Any, TypeAlias
 
 import orjson
 
-from bothways.atomic import replacing
 from bothways.judges.base import Reply
+from bothways.model import ORDERS
 from bothways.pairs.pair import Skipped
-from bothways.printable import printable
+from bothways.report.printable import printable
 from bothways.report.view import PairEntry, RunView
+from bothways.tables.atomic import replacing
 from bothways.tables.write import write_table
-from bothways.terms import ORDERS
 
 Row: TypeAlias = dict[str, Any]
 

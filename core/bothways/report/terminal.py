@@ -9,10 +9,10 @@ from pathlib import Path
 import typer
 
 from bothways.gate.checks import percent
-from bothways.printable import printable
 from bothways.report.document import ONE_ORDER, Document, compose
 from bothways.report.model import Report
 from bothways.report.overview import Overview, platforms, variants
+from bothways.report.printable import printable
 from bothways.report.wording import Section, Table, aligned, count, estimate, excerpt
 
 # One line of 24 goes to the prompt.

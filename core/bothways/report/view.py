@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bothways.judges.base import Reply
-from bothways.model import OVERALL
+from bothways.model import OVERALL, Order, Standing
 from bothways.pairs.pair import Pair, Skipped
 from bothways.report.model import Report
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.database import Store
 from bothways.store.records import Run
-from bothways.terms import Order, Standing
 
 
 class PairEntry(NamedTuple):

@@ -6,8 +6,8 @@ from typing import Self
 
 from bothways.gate.checks import percent
 from bothways.measure.intervals import Interval
-from bothways.printable import printable
-from bothways.terms import Decision, Policy
+from bothways.model import Decision, Policy
+from bothways.report.printable import printable
 
 HEADLINES: dict[Decision, str] = {
     "pass": "The candidate may be released.",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bothways.terms import INCONSISTENT, Label, Order, Outcome, Policy, Standing, Verdict
+from bothways.model import INCONSISTENT, Label, Order, Outcome, Policy, Standing, Verdict
 
 # (baseline shown first, candidate shown first)
 _TABLE: dict[tuple[Verdict, Verdict], Outcome] = {

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
+from bothways.model import ORDERS, Label, Order
 from bothways.pairs.pair import Pair
 from bothways.pairs.render import digest
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair, winner
 from bothways.swap.presentations import present
-from bothways.terms import ORDERS, Label, Order
 
 Answer: TypeAlias = Literal["TIE", "A", "B"]
 ANSWERS: tuple[Answer, ...] = get_args(Answer)

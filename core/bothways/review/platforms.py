@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from bothways.errors import InputError, ServiceError
 from bothways.platforms.adapter import Adapter, Receipt, Review, ReviewItem
+from bothways.platforms.sources import adapter_for
 from bothways.plugins import ADAPTERS, installed
 from bothways.review.items import ANSWERS, Answer, Item
 from bothways.review.queue import Queue
 from bothways.runs.scope import finished
-from bothways.runs.sources import adapter_for
 from bothways.settings import Settings
 
 

@@ -7,14 +7,14 @@ from itertools import chain
 from statistics import fmean
 
 from bothways.judges.base import Presentation
+from bothways.measure.sampling import shuffled_cases
+from bothways.model import INCONSISTENT, ORDERS
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
 from bothways.review.items import Answer, Item, items_of
 from bothways.runs.scope import finished
 from bothways.store.labels import Origin
 from bothways.swap.presentations import present
-from bothways.swap.sampling import shuffled_cases
-from bothways.terms import INCONSISTENT, ORDERS
 
 SAMPLE = "sample"
 _PAIR = "pair"

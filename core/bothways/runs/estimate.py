@@ -4,12 +4,12 @@ from pydantic import BaseModel
 
 from bothways.judges.base import Judge
 from bothways.judges.prices import estimate_tokens
+from bothways.measure.sampling import in_shard
 from bothways.settings import Settings
 from bothways.store.database import Store
 from bothways.store.records import Run
 from bothways.swap.caller import Caller
 from bothways.swap.runner import Runner
-from bothways.swap.sampling import in_shard
 from bothways.swap.spending import TYPICAL_OUTPUT_TOKENS
 
 

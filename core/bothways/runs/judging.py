@@ -9,11 +9,12 @@ from itertools import chain, islice
 from bothways.errors import ServiceError
 from bothways.gate.checks import Controls, Gate, percent
 from bothways.judges.base import Judge
+from bothways.measure.sampling import in_shard, random_order, shuffled_cases
 from bothways.pairs.render import digest
+from bothways.report.assess import early_stop_test, gate_of
 from bothways.report.model import Report
 from bothways.report.progress import progress_bar
 from bothways.resolve.outcomes import JudgedPair
-from bothways.runs.assess import early_stop_test, gate_of
 from bothways.runs.scope import Scope, scope_of
 from bothways.settings import Settings
 from bothways.store.database import Store
@@ -22,7 +23,6 @@ from bothways.store.records import Plan, Result, Run, Usage
 from bothways.swap.caller import Caller
 from bothways.swap.controls import POOL, run_controls
 from bothways.swap.runner import Runner
-from bothways.swap.sampling import in_shard, random_order, shuffled_cases
 
 # A sampled swap needs this judge's last runs to be recent, and well under the flip limit.
 _RECENT = timedelta(days=30)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 from bothways.errors import InputError, ServiceError
+from bothways.measure.sampling import rank, shuffled_cases
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.database import Store
 from bothways.store.records import Plan, Result, Run
-from bothways.swap.sampling import rank, shuffled_cases
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bothways.atomic import replacing
-from bothways.chunks import chunks
 from bothways.errors import InputError
 from bothways.store.database import Store, open_file
 from bothways.store.records import Plan, Result, Run, Usage
+from bothways.tables.atomic import replacing
+from bothways.tables.chunks import chunks
 
 SHARDS = "shard-*-of-*.db"
 _CHUNK = 1000

@@ -9,9 +9,9 @@ from typing import Any
 
 import orjson
 
-from bothways.chunks import chunks
 from bothways.judges.stored import scrub_stored
 from bothways.store.texts import Texts
+from bothways.tables.chunks import chunks
 
 _REPLACED = ("texts", "pairs", "skipped", "verdicts", "presentations", "labels")
 _TABLES = """

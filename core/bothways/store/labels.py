@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, TypeAlias
 
+from bothways.model import Label
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import Label
 
 # Why a person was shown the pair: its case was drawn at random, or the judge could not settle it.
 Origin: TypeAlias = Literal["sample", "inconsistent"]

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 import orjson
 from pydantic_core import from_json, to_json
 
-from bothways.chunks import chunks
 from bothways.judges.base import Reply
-from bothways.model import OVERALL
+from bothways.model import OVERALL, Order
 from bothways.pairs.pair import Pair, Skipped
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.labels import Labels
@@ -21,7 +20,7 @@ from bothways.store.records import Run
 from bothways.store.texts import Texts
 from bothways.store.transactions import writing
 from bothways.store.verdicts import Verdicts
-from bothways.terms import Order
+from bothways.tables.chunks import chunks
 
 _COLUMNS = ("key", "id", "case", "category", "label", "identical")
 _TEXTS = ("task", "baseline", "candidate", "reference", "context", "baseline_context", "candidate_context")

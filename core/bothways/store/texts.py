@@ -9,7 +9,7 @@ from hashlib import sha256
 import orjson
 import zstandard
 
-from bothways.chunks import chunks
+from bothways.tables.chunks import chunks
 
 # A text's id is its block's number times `_BLOCK_TEXTS`, plus its place in the block. No text has the id 0.
 NO_TEXT = 0

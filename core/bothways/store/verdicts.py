@@ -10,14 +10,13 @@ from typing import Any, NamedTuple, TypeAlias
 import orjson
 
 from bothways.judges.base import TOO_LONG, Reply
-from bothways.model import OVERALL
+from bothways.model import ORDERS, OVERALL, Order, Verdict
 from bothways.pairs.render import storable
 from bothways.redact import blank, keys_in_environment
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.records import Run
 from bothways.store.texts import Texts
 from bothways.store.transactions import writing
-from bothways.terms import ORDERS, Order, Verdict
 
 # A pair's reply in each order and, with a panel, those of its members.
 Replies: TypeAlias = tuple[dict[Order, Reply], dict[Order, dict[int, Reply]]]

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from typing import TypeAlias
 
 from bothways.judges.base import Messages, Presentation
+from bothways.model import ORDERS, Order
 from bothways.pairs.pair import Pair
 from bothways.pairs.render import digest
 from bothways.store.verdicts import Showing
-from bothways.terms import ORDERS, Order
 
 Job: TypeAlias = tuple[Showing, Presentation]
 

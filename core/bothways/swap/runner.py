@@ -7,6 +7,7 @@ from typing import Any
 
 from bothways.errors import ServiceError
 from bothways.judges.base import Presentation
+from bothways.model import ORDERS, Order
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.database import Store
 from bothways.store.records import Run
@@ -14,7 +15,6 @@ from bothways.store.verdicts import Showing, StoredVerdict
 from bothways.swap.caller import Caller
 from bothways.swap.presentations import Job, jobs_of
 from bothways.swap.spending import BudgetError
-from bothways.terms import ORDERS, Order
 
 _SAVE_EVERY = 500
 # Failures in a row that end the run: fewer while the judge has never answered.

@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import Any
 
 from bothways.errors import InputError
+from bothways.model import LABELS, VERDICTS, Label, Verdict
 from bothways.tables.records import shown
-from bothways.terms import LABELS, VERDICTS, Label, Verdict
 
 _LABELS: dict[str, Label] = {label: label for label in LABELS}
 _VERDICTS = {verdict.lower(): verdict for verdict in VERDICTS}

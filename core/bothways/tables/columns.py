@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from bothways.errors import InputError, nearest
+from bothways.model import ORDERS
 from bothways.tables.cells import is_blank, keyword, name_in, present
 from bothways.tables.records import ColumnsError, Record, column_name, listed
-from bothways.terms import ORDERS
 
 if TYPE_CHECKING:
     from bothways.settings import Settings

@@ -5,12 +5,12 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from bothways.errors import InputError
+from bothways.model import Label
 from bothways.pairs.outputs import Output, Recorded, Row, Rows
 from bothways.pairs.pair import Skipped
 from bothways.tables.cells import keyword, name_in, parse_label, parse_verdict
 from bothways.tables.columns import Columns, answer, missing_column
 from bothways.tables.records import ColumnsError, Record, column_name, listed, record_from_dict
-from bothways.terms import Label
 
 if TYPE_CHECKING:
     from bothways.settings import Settings

@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from bothways.atomic import replacing
 from bothways.errors import InputError
+from bothways.tables.atomic import replacing
 from bothways.tables.sizes import MAX_CELL_CHARACTERS
 
 # https://owasp.org/www-community/attacks/CSV_Injection

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from bothways.model import ORDERS, Order
 from bothways.pairs.render import digest
 from bothways.resolve.outcomes import JudgedPair
-from bothways.terms import ORDERS, Order
 
 
 def rank(case: str, seed: int) -> str:

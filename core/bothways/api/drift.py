@@ -8,8 +8,8 @@ from bothways.judges.registry import load_judge
 from bothways.measure.drift import VerdictDrift, measure_drift
 from bothways.measure.paired import Match, matched
 from bothways.pipeline import Pipeline, write_view
+from bothways.report.assess import assess
 from bothways.report.view import RunView
-from bothways.runs.assess import assess
 from bothways.runs.scope import finished
 from bothways.runs.shards import copy_pairs
 from bothways.settings import Settings

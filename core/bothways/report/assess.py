@@ -13,18 +13,18 @@ from bothways.gate.rules import Rules
 from bothways.gate.stopped import stopped_gate
 from bothways.measure.figures import Figures, by_category, measure
 from bothways.measure.intervals import interval_method
+from bothways.measure.labelling import Labelling, drawn_keys, labelling_of
 from bothways.measure.noise import measure_noise
 from bothways.measure.single_order import SingleOrder, measure_single_order
 from bothways.measure.verbosity import length_bias, measure_verbosity
+from bothways.model import ORDERS, VERDICTS, Verdict
 from bothways.report.model import EarlyStopInfo, JudgeInfo, Report, VariantInfo
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair
-from bothways.runs.labelling import Labelling, drawn_keys, labelling_of
 from bothways.runs.rules import calibration_of, calibration_state
 from bothways.runs.scope import Scope, finished, scope_of
 from bothways.store.database import Store
 from bothways.store.records import Plan, Result, Run
-from bothways.terms import ORDERS, VERDICTS, Verdict
 
 _REPLY_CHARACTERS = 2000
 

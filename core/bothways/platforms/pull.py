@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import orjson
 
-from bothways.chunks import chunks
 from bothways.errors import InputError
 from bothways.judges.base import Reply
+from bothways.model import ORDERS
 from bothways.pairs.blinding import Blinder
 from bothways.pairs.outputs import Recorded, Row, Rows
 from bothways.pairs.pair import Pair, Skipped
@@ -24,12 +24,12 @@ from bothways.pairs.pairing import (
 )
 from bothways.pairs.prepare import PairMaker, Rendered, rendered
 from bothways.pairs.render import digest
-from bothways.runs.sources import Chosen, Matchup, Pulled
+from bothways.platforms.sources import Chosen, Matchup, Pulled
 from bothways.settings import Settings
 from bothways.store.database import Store
 from bothways.store.records import Run, StoredVariant
 from bothways.store.verdicts import Showing
-from bothways.terms import ORDERS
+from bothways.tables.chunks import chunks
 
 _CHUNK_PAIRS = 5000
 _CHUNK_CHARACTERS = 8_000_000

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
+from bothways.api.drift import Between, between, common_pairs
 from bothways.errors import InputError
 from bothways.gate.calibration import (
     Calibration,
@@ -16,11 +17,10 @@ from bothways.gate.calibration import (
 from bothways.gate.revision import objections
 from bothways.measure.agreement import with_clear_winner
 from bothways.measure.held_out import HeldOut, is_held_out, measure_held_out
+from bothways.measure.labelling import Labelling, drawn_keys, labelling_of
 from bothways.pipeline import Pipeline
+from bothways.report.assess import UNTRACEABLE
 from bothways.report.view import RunView
-from bothways.runs.assess import UNTRACEABLE
-from bothways.runs.drift import Between, between, common_pairs
-from bothways.runs.labelling import Labelling, drawn_keys, labelling_of
 from bothways.runs.scope import finished
 from bothways.store.records import Plan
 

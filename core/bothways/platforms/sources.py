@@ -10,13 +10,13 @@ from typing import TypeAlias
 
 from bothways import plugins
 from bothways.errors import InputError, nearest
+from bothways.model import Side
 from bothways.pairs.outputs import Rows, Variant
 from bothways.pairs.prepare import Rendered, rendered
 from bothways.platforms.adapter import Adapter
 from bothways.redact import redact
 from bothways.settings import Settings
 from bothways.store.records import StoredVariant
-from bothways.terms import Side
 
 Source: TypeAlias = str | PathLike[str] | Variant | Rows
 

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from bothways.errors import InputError, ServiceError
 from bothways.judges.base import Reply
 from bothways.judges.parse import reasons
+from bothways.model import FLIPS, ORDERS, Order, Policy
 from bothways.platforms.adapter import Push, Receipt, RowScore
+from bothways.platforms.sources import adapter_for
 from bothways.report.model import Report
 from bothways.report.view import RunView
 from bothways.report.wording import excerpt
 from bothways.resolve.outcomes import JudgedPair
 from bothways.runs.scope import finished
-from bothways.runs.sources import adapter_for
 from bothways.settings import Settings
 from bothways.store.records import Plan, StoredVariant
-from bothways.terms import FLIPS, ORDERS, Order, Policy
 
 _REASON_CHARACTERS = 1500
 _SHOWN = {"baseline_first": "Baseline in slot A", "candidate_first": "Candidate in slot A"}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from bothways.measure.agreement import Agreement, measure_agreement
 from bothways.measure.corrected import Corrected, measure_corrected
 from bothways.measure.randomness import INCONSISTENT_PAIRS, skews
+from bothways.measure.sampling import shuffled_cases
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.database import Store
-from bothways.swap.sampling import shuffled_cases
 
 # People may skip a few pairs of a sample. With more gaps, what they did label is a choice.
 _COMPLETE = 0.9
