@@ -5,24 +5,17 @@ from typing import Any
 from urllib.parse import urlencode
 
 from bothways.model import FLIPS, INCONSISTENT
-from bothways.report.wording import KINDS
+from bothways.report.printable import printable
+from bothways.report.view import RunView
+from bothways.report.wording import KIND_NAMES, KINDS
 from bothways.resolve.outcomes import JudgedPair
 
 NO_CATEGORY = "(no category)"
+NO_THEME = "none"
 # In the order of the list: the most telling first.
-BADGES = {
-    "flip_first": "Flipped",
-    "flip_second": "Flipped",
-    "unstable": "Unstable",
-    "invalid": "No verdict",
-    "baseline": "Lost",
-    "unanswered": "Unanswered",
-    "candidate": "Won",
-    "tie": "Tied",
-    "identical": "Identical",
-    "uncounted": "Not counted",
-    "skipped": "Skipped",
-}
+_ORDER = (*INCONSISTENT, "invalid", "baseline", "unanswered", "candidate", "tie", "identical", "uncounted")
+BADGES = {kind: KIND_NAMES[kind].partition(",")[0] for kind in _ORDER} | {"skipped": "Skipped"}
+RANKS = {kind: rank for rank, kind in enumerate(BADGES)}
 MEANINGS = {
     "inconsistent": "Inconsistent: flipped or unstable",
     "flipped": "Flipped: the winner changed with the order",
@@ -50,7 +43,8 @@ _LABELS = {
 
 def address(filters: Mapping[str, str]) -> str:
     """The link, within a page, to the pairs that pass these filters."""
-    return f"#{urlencode(filters or {'outcome': ''})}"
+    values = {name: printable(value) for name, value in filters.items()}
+    return f"#{urlencode(values or {'outcome': ''})}"
 
 
 def control(
@@ -60,14 +54,19 @@ def control(
     return {"name": name, "label": label, "options": words and list(words.items()), "onlyWhenSet": not shown}
 
 
-def report_controls(*, categories: bool, labels: bool, themes: bool) -> list[dict[str, Any]]:
+def report_controls(view: RunView) -> list[dict[str, Any]]:
+    themes = getattr(view.report, "themes", None)
+    titles = {printable(title): printable(title) for title in (themes.by_pair().values() if themes else ())}
+    labelled = any(label_values(pair) for each in (view, *view.criteria.values()) for pair in each.every_pair)
     return [
         control("outcome", "Outcome", MEANINGS),
         control("standing", "Counts as", STANDINGS),
-        control("category", "Category", shown=categories),
-        control("theme", "Theme", shown=themes),
-        control("label", "Labels", _LABELS, shown=labels),
-        control("verdicts", "Verdicts, baseline first and candidate first", shown=False),
+        control("category", "Category", shown=bool(view.report.categories)),
+        control(
+            "theme", "Theme, written by a model", titles | {NO_THEME: "Fits no theme"}, shown=bool(titles)
+        ),
+        control("label", "Labels", _LABELS, shown=labelled),
+        control("verdicts", "Verdicts in the two orders", shown=False),
     ]
 
 
@@ -78,8 +77,11 @@ def outcome_values(kind: str) -> list[str]:
 
 
 def label_values(pair: JudgedPair) -> list[str]:
+    if not (pair.label or getattr(pair, "votes", ())):
+        return []
     holds = {
         "any": pair.best_label is not None,
         "disagrees": pair.best_label is not None and pair.outcome not in (None, pair.best_label),
+        "disputed": len({choice for _, choice in getattr(pair, "votes", ())}) > 1,
     }
     return [value for value in holds if holds[value]]

@@ -1,7 +1,7 @@
 """Pages of one file each. Their policy lets only their own style and script run, and nothing load."""
 
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from hashlib import sha256
 from typing import Any
@@ -9,9 +9,12 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from bothways.gate.checks import percent
-from bothways.report import assets, document, filters, wording
-from bothways.report.browser import EmbeddedPairs, Matchup, embedded
-from bothways.report.overview import Overview, platforms, variants
+from bothways.report import assets, filters, markup, wording
+from bothways.report.browser import EmbeddedPairs
+from bothways.report.document import ONE_ORDER, compose
+from bothways.report.matchup import Matchup
+from bothways.report.model import Report
+from bothways.report.overview import Overview, Rate
 from bothways.report.printable import printable
 from bothways.report.view import RunView
 
@@ -21,21 +24,17 @@ _SCRIPT = (*assets.VIEWER_SCRIPT, "sorting.js", "browser/filters.js", "browser/p
 
 
 def report_page(view: RunView) -> Iterator[str]:
-    pairs = EmbeddedPairs([Matchup(view)])
-    labelled = any(pair.best_label for pair in view.every_pair)
-    controls = filters.report_controls(categories=bool(view.report.categories), labels=labelled, themes=False)
     return _page(
         "report.html",
-        report=view.report,
-        summary=(composed := document.compose(view.report)),
-        details=composed.details(_MOST_ROWS),
-        pairs=pairs,
-        setup=pairs.setup(controls),
+        document=compose(view.report),
+        criteria={name: compose(own.report) for name, own in view.criteria.items()},
+        pairs=EmbeddedPairs([Matchup(view)], filters.report_controls(view), list(view.criteria)),
     )
 
 
-def overview_page(overview: Overview) -> Iterator[str]:
-    return _page("compare.html", overview=overview, variants=variants, platforms=platforms)
+def overview_page(overview: Overview, link_to: Callable[[Report], str | None]) -> Iterator[str]:
+    """`link_to` gives the address of a run's own page, if it has one."""
+    return _page("compare.html", overview=overview, link_to=link_to)
 
 
 def _page(name: str, **values: Any) -> Iterator[str]:
@@ -56,15 +55,18 @@ def _environment() -> Environment:
         printable=printable,
         excerpt=wording.excerpt,
         address=filters.address,
-        embedded=lambda value: embedded(value).decode(),
+        link=markup.link,
+        cell=markup.cell,
+        sentence=markup.sentence,
         source_hash=_source_hash,
     )
     environment.globals.update(
         style=assets.joined(*_STYLE),
         script=assets.joined(*_SCRIPT),
         estimate=wording.estimate,
-        ONE_ORDER=document.ONE_ORDER,
-        RESULTS=document.RESULTS,
+        Rate=Rate,
+        ONE_ORDER=ONE_ORDER,
+        MOST_ROWS=_MOST_ROWS,
     )
     return environment
 

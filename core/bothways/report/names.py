@@ -27,6 +27,8 @@ def _common_start(names: list[list[str]]) -> int:
 
 def _cut(parts: list[str], start: int, end: int, most: int) -> str:
     """The parts from `start` to `end`, and as many of their neighbours as there is room for."""
+    if len("".join(parts[start:])) <= most - 3:
+        end = len(parts)
     while start > 0 and len("".join(parts[start - 1 : end])) < most - 6:
         start -= 1
     while end < len(parts) and len("".join(parts[start : end + 1])) < most - 6:

@@ -1,12 +1,69 @@
 """Several runs side by side. Their figures are never pooled: a report does not say which cases it shares."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
+from itertools import pairwise
 
 from bothways.gate.checks import percent
+from bothways.measure.intervals import Interval
 from bothways.report.model import Report
-from bothways.report.wording import Section, Table, estimate, excerpt, some
+from bothways.report.names import short_names
+from bothways.report.wording import Section, Table, count, estimate, excerpt, some
+
+_PLOT_WIDTH = 21
+# Different candidates that were run this close together are rivals, and one did not follow from the other.
+_ONE_SITTING = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A win rate as the gate counted it, with the line that it was held to."""
+
+    value: float | None
+    interval: Interval | None
+    line: float | None
+
+    @classmethod
+    def of(cls, run: Report) -> "Rate":
+        if reading := run.gate.reading:
+            return cls(reading.win_rate, reading.win_rate_interval, reading.line)
+        return cls(run.win_rate, run.win_rate_interval, run.rules.line)
+
+    @property
+    def text(self) -> str:
+        return estimate(self.value, self.interval)
+
+    @property
+    def plot(self) -> str:
+        """The interval as "=", the release line as "|" and the win rate as "o"."""
+        low, high = (round(end * (_PLOT_WIDTH - 1)) for end in self.interval or (1, 0))
+        shares = ((self.line, "|"), (self.value, "o"))
+        marks = {round(share * (_PLOT_WIDTH - 1)): mark for share, mark in shares if share is not None}
+        return "".join(marks.get(at, "=" if low <= at <= high else ".") for at in range(_PLOT_WIDTH))
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Runs of one suite against one baseline at different times, oldest first."""
+
+    runs: Sequence[Report]
+    about: str
+
+    def moment(self, run: Report) -> float:
+        """Where a run lies in time, from 0 for the first to 1 for the last."""
+        first, last = self.runs[0].created, self.runs[-1].created
+        return (run.created - first) / (last - first)
+
+    @property
+    def sentence(self) -> str:
+        first, last = self.runs[0], self.runs[-1]
+        return (
+            f"Over {len(self.runs):,} runs {self.about}, the win rate went from {percent(first.win_rate)} to "
+            f"{percent(last.win_rate)}, and the flip rate from {percent(first.flip_rate)} to "
+            f"{percent(last.flip_rate)}."
+        )
 
 
 @dataclass(frozen=True)
@@ -14,26 +71,15 @@ class Group:
     """Runs under one judge and one policy, oldest first."""
 
     runs: Sequence[Report]
+    trends: Sequence[Trend]
 
     @property
     def title(self) -> str:
         return f"Judge {_judge_name(self.runs[0])}, policy {self.runs[0].rules.policy}"
 
-    def moment(self, run: Report) -> float:
-        """Where a run lies in time, from 0 for the first to 1 for the last."""
-        first, last = self.runs[0].created, self.runs[-1].created
-        return (run.created - first) / (last - first) if last > first else 0.5
-
     @property
     def trend(self) -> str | None:
-        if len(self.runs) < 2:
-            return None
-        first, last = self.runs[0], self.runs[-1]
-        return (
-            f"From the first run to the last, the win rate went from {percent(first.win_rate)} to "
-            f"{percent(last.win_rate)}, and the flip rate from {percent(first.flip_rate)} to "
-            f"{percent(last.flip_rate)}."
-        )
+        return " ".join(trend.sentence for trend in self.trends)
 
 
 class Overview:
@@ -42,7 +88,25 @@ class Overview:
         given = sorted(reports, key=lambda run: (run.created, not run.changed_after_judging))
         self._repeats = _grouped(given, lambda run: (run.pairs_digest, _standard(run)))
         self.runs = sorted((same[-1] for same in self._repeats), key=lambda run: run.created)
-        self.groups = [Group(runs) for runs in _grouped(self.runs, _standard)]
+        sides = [side for run in self.runs for side in (run.baseline, run.candidate)]
+        self._names = _shortened([side.name for side in sides], 40)
+        self._sources = _shortened([side.source for side in sides], 60)
+        self.groups = [Group(runs, list(self._trends(runs))) for runs in _grouped(self.runs, _standard)]
+
+    def variants(self, run: Report) -> str:
+        return f"{self._names[run.candidate.name]} against {self._names[run.baseline.name]}"
+
+    def facts(self, run: Report) -> list[str]:
+        """What tells a run from the others, besides its variants."""
+        sources = dict.fromkeys(self._sources[side.source] for side in (run.candidate, run.baseline))
+        name = getattr(run, "name", None)
+        return [
+            *([f"named {excerpt(name, 60)}"] if name else []),
+            f"from {' and '.join(sources)}",
+            f"{run.created:%Y-%m-%d %H:%M %Z}",
+            count(run.cases, "case") + (" (stopped early)" if run.early_stop else ""),
+            _cost(run),
+        ]
 
     @property
     def notes(self) -> list[str]:
@@ -58,13 +122,41 @@ class Overview:
         ]
 
     @property
+    def sections(self) -> list[Section]:
+        """Everything but the notes, as text. The first cell of a row is too long to share its line."""
+        header = ("Run", "0%".ljust(_PLOT_WIDTH - 4) + "100%", "Win rate", "Flip rate", "Decision")
+        groups = [
+            Section(
+                group.title,
+                [trend.sentence for trend in group.trends],
+                [Table(header, [row for run in group.runs for row in self._rows(run)])],
+            )
+            for group in self.groups
+        ]
+        return [*groups, *self.judges]
+
+    @property
     def judges(self) -> list[Section]:
         """One section for each set of pairs that several judges saw."""
         return [
-            Section(f"Judges on the same pairs: {variants(runs[0])}", tables=[_judge_table(runs)])
+            Section(f"Judges on the same pairs: {self.variants(runs[0])}", tables=[_judge_table(runs)])
             for runs in _grouped(self.runs, lambda run: run.pairs_digest)
             if len({run.judge_fingerprint for run in runs}) > 1
         ]
+
+    def _rows(self, run: Report) -> Iterator[tuple[str, ...]]:
+        rate = Rate.of(run)
+        about = f"{excerpt(run.run)}, {self.variants(run)}: {', '.join(self.facts(run))}"
+        yield about, rate.plot, rate.text, percent(run.flip_rate), run.gate.decision
+
+    def _trends(self, runs: Sequence[Report]) -> Iterator[Trend]:
+        for series in _grouped(runs, lambda run: (_suite(run), run.baseline.name)):
+            against = f"against {self._names[series[0].baseline.name]}"
+            if _follow_each_other(series):
+                yield Trend(series, f"of one suite {against}")
+                continue
+            for own in filter(_follow_each_other, _grouped(series, lambda run: run.candidate.name)):
+                yield Trend(own, f"of {self._names[own[0].candidate.name]} {against}")
 
     def _differences(self) -> Iterator[str]:
         judges = [_judge_name(runs[0]) for runs in _grouped(self.runs, lambda run: run.judge_fingerprint)]
@@ -75,8 +167,6 @@ class Overview:
         for group in self.groups:
             if any(run.rules != group.runs[0].rules for run in group.runs):
                 yield f"{group.title}: its runs were decided under different limits or release rules."
-            if len({variants(run) for run in group.runs}) > 1:
-                yield f"{group.title}: its runs compare different variants, so a change need not be a trend."
 
     def _left_out(self) -> Iterator[str]:
         for *earlier, shown in self._repeats:
@@ -96,6 +186,30 @@ def variants(run: Report) -> str:
 
 def platforms(run: Report) -> str:
     return excerpt(", ".join(dict.fromkeys((run.baseline.platform, run.candidate.platform))))
+
+
+def _shortened(names: Sequence[str], most: int) -> Mapping[str, str]:
+    return dict(zip(names, short_names(names, most), strict=True))
+
+
+def _cost(run: Report) -> str:
+    calls = count(run.usage.calls, "judge call")
+    if run.usage.cost is not None:
+        return f"{calls} for ${run.usage.cost:,.4f}"
+    return f"{calls} at an unknown price" if run.usage.calls else calls
+
+
+def _suite(run: Report) -> Hashable:
+    """A report that does not identify its cases is known only by its source and its size."""
+    return getattr(run, "suite", None) or (run.baseline.source, run.cases)
+
+
+def _follow_each_other(runs: Sequence[Report]) -> bool:
+    return len(runs) > 1 and all(
+        later.created - earlier.created
+        >= (timedelta(seconds=1) if later.candidate == earlier.candidate else _ONE_SITTING)
+        for earlier, later in pairwise(runs)
+    )
 
 
 def _judge_name(run: Report) -> str:

@@ -15,6 +15,7 @@ function pairBody(pair, criterion, sought) {
     matchup.standings[result.standing],
     pair.id && ["Id: ", make("bdi", {}, new Passage(pair.id, { sought }).marked())],
     pair.category !== setup.noCategory && ["Category: ", make("bdi", {}, pair.category)],
+    result.theme && result.theme !== setup.noTheme && `Theme: ${result.theme}`,
     result.people,
     pair.url && make("a", { href: pair.url, target: "_blank", rel: "noopener noreferrer" }, "Open on its platform"),
   ];
@@ -28,37 +29,37 @@ function pairBody(pair, criterion, sought) {
 }
 
 function verdicts(pair, criterion, matchup, sought) {
-  const { presentations = [], outcome } = pair.results[criterion];
+  const { presentations, outcome } = pair.results[criterion];
   if (!presentations.some(Boolean)) return null;
   const title = setup.criteria.length ? `The judge on ${setup.criteria[criterion]}` : "The judge";
   const orders = SLOTS.map((slots, order) => {
-    const [a, b] = slots.map((side) => matchup.names[side]);
-    const shown = presentations[order];
-    const members = (shown?.members ?? []).map((member) =>
-      make("div.member", {}, verdict(member, `${member.name}: `, { A: a, B: b }, sought)),
+    const [A, B] = slots.map((side) => matchup.names[side]);
+    const [shown, first] = [presentations[order], pair.results[0].presentations[order]];
+    const slotsLine = make("p.quiet", {}, "A was ", make("bdi", {}, A), ", and B was ", make("bdi", {}, B), ".");
+    if (!shown) return make("div.presentation", {}, slotsLine, make("p", {}, "The pair was not shown in this order."));
+    const members = shown.members?.map((member, place) =>
+      make("div.member", {}, verdictLine(member, { A, B }), member.verdict && said(member, first.members[place], sought)),
     );
-    return make(
-      "div.presentation",
-      {},
-      make("p.quiet", {}, "A was ", make("bdi", {}, a), ", and B was ", make("bdi", {}, b), "."),
-      shown ? verdict(shown, "", { A: a, B: b }, sought) : make("p", {}, "The pair was not shown in this order."),
-      members,
-    );
+    return make("div.presentation", {}, slotsLine, verdictLine(shown, { A, B }), members ?? said(shown, first, sought));
   });
   return [make("h3", {}, title, " ", badge(outcome[0], matchup)), make("div.sides", {}, orders)];
 }
 
-function verdict({ verdict: slot, reasons, before = "", after = "", reply, members }, who, names, sought) {
-  const words = names[slot] ? `Picked ${slot}: ${names[slot]}` : setup.verdicts[slot];
-  const whole = reply ?? before + (reasons ?? "") + after;
-  const open = ({ target }) => target.append(make("div.text", {}, new Passage(whole, { raw: true, sought }).draw()));
-  const details = make("details", {}, make("summary", {}, "The whole reply"));
-  details.addEventListener("toggle", open, { once: true });
-  return [
-    make("p", {}, who, make("b", {}, words)),
-    reasons ? foldedText(reasons, { sought }) : !members && make("p.quiet", {}, "No reasons were given."),
-    whole !== (reasons ?? "") && details,
-  ];
+function verdictLine({ name, verdict }, names) {
+  if (!verdict) return make("p.quiet", {}, `${name} was not asked, since its vote could not change the verdict.`);
+  const words = names[verdict] ? `Picked ${verdict}: ${names[verdict]}` : setup.verdicts[verdict];
+  return make("p.verdict", {}, name && `${name}: `, make("b", {}, words));
 }
 
-const badge = (outcome, matchup) => make(`span.badge.${setup.tones[outcome] ?? "plain"}`, {}, matchup.badges[outcome]);
+// `first` is the same reply as the first criterion holds it, with what stands around that criterion's reasons.
+function said({ reasons = "" }, first, sought) {
+  const whole = first.reply ?? [first.before, first.reasons, first.after].join("");
+  const details = make("details", {}, make("summary", {}, "The whole reply"));
+  const fill = () => details.append(make("div.text", {}, new Passage(whole, { raw: true, sought }).draw()));
+  details.addEventListener("toggle", fill, { once: true });
+  return [reasons ? foldedText(reasons, { sought }) : make("p.quiet", {}, "No reasons were given."), whole !== reasons && details];
+}
+
+function badge(outcome, matchup) {
+  return make(`span.badge.${matchup.tones[outcome] ?? "plain"}`, {}, matchup.badges[outcome]);
+}

@@ -1,0 +1,171 @@
+"""One run's pairs, and its outputs that made no pair, as the entries of a page's list."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from bothways.judges.base import Reply
+from bothways.judges.parse import reasons
+from bothways.model import ORDERS, Order
+from bothways.pairs.pair import Skipped
+from bothways.report import filters
+from bothways.report.names import short_names
+from bothways.report.printable import printable
+from bothways.report.view import PairEntry, RunView
+from bothways.report.wording import skip_reason
+from bothways.resolve.outcomes import JudgedPair
+
+Entry: TypeAlias = dict[str, Any]
+
+_WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
+_TEXTS = ("task", "reference", "context", "baseline", "candidate", "baseline_context", "candidate_context")
+_SIDES = ("baseline", "candidate")
+
+
+class Row(NamedTuple):
+    """An entry before its texts are read."""
+
+    # One of `filters.BADGES`. With criteria, the most telling of the pair's kinds.
+    kind: str
+    # Its place among the run's pairs, or among its skipped outputs.
+    place: int
+    skipped: Skipped | None = None
+
+
+class Matchup:
+    def __init__(self, view: RunView) -> None:
+        self._view = view
+        self._criteria = list(view.criteria.values()) or [view]
+        self._members = [member.name for member in view.report.judge.members]
+        themes = getattr(view.report, "themes", None)
+        self._themes = themes.by_pair() if themes else {}
+        self._themed = {(themes.criterion, group.standing) for group in themes.groups} if themes else set()
+        # What sentences call the two sides.
+        self.names = {side: f"the {side}" for side in _SIDES}
+
+    def rows(self) -> Iterator[Row]:
+        for place, kinds in enumerate(zip(*map(_kinds, self._criteria), strict=True)):
+            yield Row(min(kinds, key=filters.RANKS.__getitem__), place)
+        for place, output in enumerate(self._view.skipped()):
+            yield Row("unanswered" if self._view.is_loss(output) else "skipped", place, output)
+
+    def entries(self, rows: Sequence[Row]) -> Iterator[Entry]:
+        """Texts are read as the iterator advances."""
+        places = [row.place for row in rows if not row.skipped]
+        streams = (view.entries([view.every_pair[place] for place in places]) for view in self._criteria)
+        pairs = zip(*streams, strict=True)
+        for row in rows:
+            yield _skipped_entry(row, row.skipped) if row.skipped else self._pair_entry(next(pairs))
+
+    def words(self) -> Entry:
+        """What the page's script calls this match-up's variants and outcomes."""
+        report = self._view.report
+        own = short_names([report.baseline.name, report.candidate.name])
+        headings = {
+            side: side.title() + (f": {name}" if name != side else "")
+            for side, name in zip(_SIDES, own, strict=True)
+        }
+        standings = {name: f"Counts as: {words.lower()}" for name, words in filters.STANDINGS.items()}
+        return {
+            "names": self.names,
+            "headings": headings,
+            "badges": filters.BADGES,
+            "meanings": filters.MEANINGS,
+            "standings": standings,
+            "tones": filters.TONES,
+        }
+
+    def _pair_entry(self, by_criterion: Sequence[PairEntry]) -> Entry:
+        pair, texts = by_criterion[0].judged, by_criterion[0].texts
+        entry = _printable(
+            key=str(pair.position + 1),
+            id=pair.id,
+            category=pair.category or filters.NO_CATEGORY,
+            url=_web_address(texts.url),
+            **{name: getattr(texts, name) for name in _TEXTS},
+        )
+        entry["results"] = list(map(self._result, by_criterion, self._criteria))
+        return entry
+
+    def _result(self, entry: PairEntry, view: RunView) -> Entry:
+        pair = entry.judged
+        result: Entry = {
+            "outcome": filters.outcome_values(_kind(pair) if entry.standing else "uncounted"),
+            "presentations": [self._presentation(entry, order, view) for order in ORDERS],
+        }
+        if entry.standing:
+            result["standing"] = entry.standing
+        if entry.standing and pair.outcome:
+            result["verdicts"] = f"{pair.baseline_first},{pair.candidate_first}"
+        if labels := filters.label_values(pair):
+            result |= {"label": labels, "people": printable(self._people(pair))}
+        if (view.criterion, entry.standing) in self._themed:
+            result["theme"] = printable(self._themes.get(pair.position, filters.NO_THEME))
+        return result
+
+    def _presentation(self, entry: PairEntry, order: Order, view: RunView) -> Entry | None:
+        if order not in entry.replies:
+            return None
+        whole = view is self._criteria[0]
+        if not (members := entry.member_replies.get(order)):
+            return _said(entry.replies[order], view.criterion, whole=whole)
+        votes = [
+            {"name": printable(name)}
+            | (_said(members[place], view.criterion, whole=whole) if place in members else {})
+            for place, name in enumerate(self._members)
+        ]
+        return {"verdict": entry.replies[order].verdict, "members": votes}
+
+    def _people(self, pair: JudgedPair) -> str:
+        choices = self.names | {"tie": "a tie"}
+        votes = [
+            f"{reviewer or 'a reviewer'} chose {choices[choice]}"
+            for reviewer, choice in getattr(pair, "votes", ())
+        ]
+        given = [f"the source's label is {choices[pair.label]}"] if pair.label else []
+        return f"People: {'; '.join(votes + given)}"
+
+
+def _kind(pair: JudgedPair) -> str:
+    return pair.outcome or "identical"
+
+
+def _kinds(view: RunView) -> list[str]:
+    counted = {pair.position for pair in view.pairs}
+    return [_kind(pair) if pair.position in counted else "uncounted" for pair in view.every_pair]
+
+
+def _skipped_entry(row: Row, output: Skipped) -> Entry:
+    entry = _printable(
+        key=f"skipped{row.place + 1}",
+        id=output.id,
+        category=output.category or filters.NO_CATEGORY,
+        task=output.task,
+        url=_web_address(output.url),
+        skipped=f"An output {skip_reason(output.reason)}",
+    )
+    standing = "loss" if row.kind == "unanswered" else None
+    return entry | {"results": [{"outcome": filters.outcome_values(row.kind), "standing": standing}]}
+
+
+def _said(reply: Reply, criterion: str, *, whole: bool) -> Entry:
+    """One reply answers every criterion, so only the first holds the `whole` of it.
+
+    The reasons are nearly always a part of the reply. The page then holds only what stands around them.
+    """
+    why = reasons(reply.text, criterion) if reply.verdict in ("A", "B", "TIE") else reply.text
+    if not whole:
+        return _printable(verdict=reply.verdict, reasons=why)
+    before, found, after = reply.text.partition(why) if why else ("", "", "")
+    if found:
+        return _printable(verdict=reply.verdict, reasons=why, before=before, after=after)
+    return _printable(verdict=reply.verdict, reasons=why, reply=reply.text)
+
+
+def _web_address(url: str | None) -> str | None:
+    """Any other scheme could run code in the page."""
+    return url if url and _WEB_ADDRESS.fullmatch(url) else None
+
+
+def _printable(**texts: str | None) -> Entry:
+    return {name: printable(text) for name, text in texts.items() if text}
