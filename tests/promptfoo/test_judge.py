@@ -161,3 +161,11 @@ def test_whatever_decides_a_verdict_changes_the_fingerprint(monkeypatch):
         Path("judge.py").write_text(source)
         seen += [fingerprint("promptfoo:python:judge.py:ask"), fingerprint("promptfoo:file://judge.py")]
     assert len(set(seen)) == len(seen)
+
+
+def test_an_anthropic_provider_has_room_to_think_and_answers_criteria(platform):
+    with server_for_promptfoo(lambda *texts: {"tone": "B", "safety": "A"}) as server:
+        judge = "promptfoo:anthropic:messages:claude-haiku-4-5"
+        [reply] = ask_all([Presentation("Why?", "a", "b")], judge, criteria=["tone", "safety"])
+    assert reply.verdicts == {"tone": "B", "safety": "A"}
+    assert server.requests[0]["max_tokens"] == 8192

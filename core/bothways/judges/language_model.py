@@ -117,8 +117,10 @@ def _was_cut_to_fit(messages: Messages, tokens: int | None) -> bool:
     if tokens is None or tokens < _SMALLEST_WINDOW:
         return False
     text = "\n".join(messages)
-    ideographs = 0 if text.isascii() else len(_THREE_IDEOGRAPHS.findall(text))
-    return max(len(_WORD.findall(text)), ideographs) > tokens
+    # Counting words is slow, and a whole prompt rarely has more bytes than this for each token.
+    if len(text.encode(errors="replace")) <= 5 * tokens:
+        return False
+    return max(len(_WORD.findall(text)), len(_THREE_IDEOGRAPHS.findall(text))) > tokens
 
 
 class _Writer(Judge):
