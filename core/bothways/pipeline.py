@@ -259,5 +259,5 @@ def write_view(view: RunView, out: Path | None, settings: Settings) -> RunView:
         view.run.report = view.report.model_dump_json()
         view.store.runs.save(view.run)
     if out is not None:
-        write_reports(view, out, settings.formats)
+        write_reports(view, out, settings)
     return replace(view, folder=out)

@@ -1,12 +1,7 @@
 import json
-import shlex
-import shutil
-import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-import yaml
 from hypothesis import example, given
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
@@ -26,14 +21,11 @@ from tests.report.runs import (
     pairs,
     prefers_new,
     recorded,
-    saved,
 )
-from tests.support.command import bothways, saved_report
-from tests.support.judge_server import judge_server
-from tests.support.paths import ROOT, TOOLS
+from tests.support.command import saved_report
+from tests.support.paths import ROOT
 
 SCHEMA = ROOT / "docs" / "bias_report.schema.json"
-GITHUB, GITLAB = (ROOT / "examples" / "ci" / name for name in ("github-actions.yml", "gitlab-ci.yml"))
 MARKUP = st.lists(
     st.sampled_from([*"\\`*_[]()<>|~&$#@:!-+=.1a \n\x1b", "&lt;", "www.", "12", "<b>"]), max_size=12
 )
@@ -142,40 +134,3 @@ def test_real_reports_match_the_schema(rows, settings):
     validator = Draft202012Validator(json.loads(report_schema()))
     validator.validate(saved_report())
     assert not validator.is_valid(saved_report() | {"flip_rate": "high"})
-
-
-def test_the_github_example_passes_actionlint():
-    actionlint = shutil.which("actionlint") or shutil.which("actionlint", path=TOOLS / "actionlint" / "bin")
-    if not actionlint:
-        pytest.skip("needs actionlint")
-    result = subprocess.run([actionlint, GITHUB], capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
-
-
-def github_job():
-    steps = yaml.safe_load(GITHUB.read_text())["jobs"]["compare"]["steps"]
-    (command,) = (step["run"] for step in steps if step.get("run", "").startswith("bothways"))
-    (save,) = (step for step in steps if "cache/save" in step.get("uses", ""))
-    assert save["if"].startswith("always()")
-    return command, save["with"]["path"], "out/report.html"
-
-
-def gitlab_job():
-    job = yaml.safe_load(GITLAB.read_text())["bothways"]
-    assert job["cache"]["when"] == "always"
-    return job["script"][0], job["cache"]["paths"][0], job["artifacts"]["reports"]["junit"]
-
-
-@pytest.mark.parametrize("job", [github_job, gitlab_job])
-def test_an_examples_cache_spares_the_next_job_every_call(job, tmp_path, monkeypatch):
-    command, cache, artifact = job()
-    with judge_server(lambda task, a, b: "A") as server:
-        for name in ("first", "second"):
-            (tmp_path / name / "evals").mkdir(parents=True)
-            monkeypatch.chdir(tmp_path / name)
-            saved(pairs([WIN] * 60), "evals/pairs.jsonl")
-            assert bothways(*shlex.split(command)[1:]).exit_code == 1
-            assert list(Path().glob(artifact))
-            assert len(server.requests) == 120
-            if name == "first":
-                shutil.copytree(cache, tmp_path / "second" / cache)

@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from typer import Option
+
 from bothways.cli import options
 from bothways.cli.show import exit_by_decision, show_report
 
@@ -9,6 +13,9 @@ def report(
     margin: options.Margin = None,
     out: options.Out = None,
     formats: options.Formats = None,
+    show_losses: Annotated[
+        bool | None, Option("--show-losses", help="Put the three clearest losses in the Markdown.")
+    ] = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Write a stored run's reports again, with no judge call, and exit by the decision."""
@@ -18,7 +25,13 @@ def report(
     from bothways.settings.places import folder_despite_errors
 
     given = options.arguments(
-        assignments, policy=policy, release=release, margin=margin, out=out, formats=formats
+        assignments,
+        policy=policy,
+        release=release,
+        margin=margin,
+        out=out,
+        formats=formats,
+        show_losses=show_losses,
     )
     clear_reports(folder_despite_errors("out", given, Settings) or Settings().out, decisions_only=True)
     with stored_run(run, given) as (view, settings):

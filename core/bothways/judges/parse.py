@@ -91,6 +91,11 @@ def reasons(text: str, criterion: str = OVERALL) -> str:
     return said.strip()
 
 
+def answer_of(text: str) -> str:
+    """A reply without the model's thinking."""
+    return _split_thinking(text, _shown_in(None))[1]
+
+
 def _shown_in(presentation: "Presentation | None") -> _WasShown:
     """Tells whether a piece of the reply could be a quotation of what the judge was shown."""
     texts = [each for each in presentation or () if isinstance(each, str)]

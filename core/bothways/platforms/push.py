@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from bothways.errors import InputError, ServiceError
 from bothways.judges.base import Reply
 from bothways.judges.parse import reasons
-from bothways.model import FLIPS, ORDERS, Order, Policy
+from bothways.model import FLIPS, ORDERS, OVERALL, Order, Policy
 from bothways.platforms.adapter import Push, Receipt, RowScore
 from bothways.platforms.sources import adapter_for
 from bothways.report.model import Report
@@ -34,7 +34,9 @@ def push(views: Sequence[RunView], settings: Settings, *, dry_run: bool = False)
     for view in views:
         plan, _ = finished(view.run)
         refuse_unpushable(plan.candidate)
-        by_platform[plan.candidate.platform].append(_request(view, plan, settings, dry_run))
+        by_platform[plan.candidate.platform].extend(
+            _request(each, plan, settings, dry_run) for each in (view, *view.criteria.values())
+        )
     commands = " and ".join(f"`bothways push {view.run.id}`" for view in views)
     again = f"{commands} {'finishes' if len(views) == 1 else 'finish'} it, with no judge call."
     try:
@@ -53,7 +55,11 @@ def push(views: Sequence[RunView], settings: Settings, *, dry_run: bool = False)
 
 
 def row_score(
-    pair: JudgedPair, replies: Mapping[Order, Reply], policy: Policy, baseline: str = ""
+    pair: JudgedPair,
+    replies: Mapping[Order, Reply],
+    policy: Policy,
+    baseline: str = "",
+    criterion: str = OVERALL,
 ) -> RowScore:
     """`baseline` is the baseline's name, where it is known."""
     against = f" Baseline: {baseline}." if baseline else ""
@@ -62,7 +68,7 @@ def row_score(
         return RowScore(candidate=None, win=pair.score(policy), outcome="tie", comment=comment)
     parts = [f"Outcome: {pair.outcome}.{against}"]
     for order in ORDERS:
-        why = reasons(replies[order].text)
+        why = reasons(replies[order].text, criterion)
         if why == pair.verdict(order):
             why = ""
         if len(why) > _REASON_CHARACTERS:
@@ -76,12 +82,14 @@ def row_score(
 
 def _request(view: RunView, plan: Plan, settings: Settings, dry_run: bool) -> Push:
     same_platform = plan.baseline.platform == plan.candidate.platform
+    prefix = settings.score_prefix if settings.name else plan.prefix
     request = Push(
         report=view.report,
         candidate=plan.candidate.ref,
         baseline=plan.baseline.ref if same_platform else None,
         rows=[*_judged_rows(view, same_platform), *_skipped_rows(view, same_platform)],
-        prefix=settings.score_prefix if settings.name else plan.prefix,
+        prefix=f"{prefix}_{view.criterion}" if view.criterion else prefix,
+        criterion=view.criterion,
         dry_run=dry_run,
         out=settings.out,
     )
@@ -113,10 +121,12 @@ def _baseline_name(report: Report) -> str:
 
 def _judged_rows(view: RunView, same_platform: bool) -> Iterator[RowScore]:
     policy, baseline = view.report.rules.policy, _baseline_name(view.report)
+    # The plain scores follow the first criterion.
+    criterion = view.criterion or next(iter(view.criteria), OVERALL)
     for entry in view.entries():
         row = RowScore(candidate=None)
         if entry.standing:
-            row = row_score(entry.judged, entry.replies, policy, baseline)
+            row = row_score(entry.judged, entry.replies, policy, baseline, criterion)
         row.candidate = entry.texts.candidate_ref
         row.baseline = entry.texts.baseline_ref if same_platform else None
         yield row

@@ -18,6 +18,8 @@ from bothways.measure.noise import measure_noise
 from bothways.measure.single_order import SingleOrder, measure_single_order
 from bothways.measure.verbosity import length_bias, measure_verbosity
 from bothways.model import ORDERS, VERDICTS, Verdict
+from bothways.report.causes import loss_causes
+from bothways.report.explanations import Themes
 from bothways.report.model import EarlyStopInfo, JudgeInfo, Report, VariantInfo
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair
@@ -75,6 +77,8 @@ def assess(store: Store, run: Run, revised: Plan | None = None, *, judge_calls: 
         controls=result.controls if figures.picks < rules.min_picks else None,
         early_stop=_early_stop(scope, plan),
         single_order=single,
+        loss_causes=loss_causes(store, run, scope.counted) if gate.decision == "fail" else None,
+        themes=Themes.model_validate_json(run.themes) if run.themes else None,
         notes=[*plan.notes, *result.notes, *_judge_notes(served, plan)],
     )
     return RunView(report, scope.counted, scope.every, store, run)

@@ -19,6 +19,7 @@ from bothways.report.wording import (
     linked_count,
 )
 from bothways.resolve.outcomes import resolve
+from bothways.store.records import Usage
 
 
 def details(report: Report, most_rows: int) -> list[Section]:
@@ -121,10 +122,9 @@ def _in_words(value: object) -> str:
     return "on" if value is True else "off" if value is False else str(value)
 
 
-def spending(report: Report) -> str:
-    usage = report.usage
-    parts = [count(report.judge_calls, "judge call")]
-    if usage.calls != report.judge_calls:
+def spending(usage: Usage, calls_now: int) -> str:
+    parts = [count(calls_now, "judge call")]
+    if usage.calls != calls_now:
         parts[0] += f" now, {usage.calls:,} in the run"
     if usage.reused:
         parts.append(f"{count(usage.reused, 'verdict')} reused")
@@ -146,7 +146,7 @@ def _run(report: Report) -> Section:
         ("Endpoint", judge.endpoint),
         ("Judge settings", ", ".join(f"{name} = {value}" for name, value in judge.settings.items())),
         ("Served models", ", ".join(judge.served_models)),
-        ("Calls and tokens", spending(report)),
+        ("Calls and tokens", spending(usage, report.judge_calls)),
         ("Cached input tokens", usage.cached_tokens and f"{usage.cached_tokens:,}"),
         ("Failed attempts", usage.failed_attempts and f"{usage.failed_attempts:,}"),
         ("Time judging", usage.calls and f"{usage.seconds:,.1f} s"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bothways.gate.checks import Check, percent
 from bothways.model import INCONSISTENT, Decision
+from bothways.report import why
 from bothways.report.details import details, spending
 from bothways.report.findings import on_judge, on_win_rate
 from bothways.report.model import Report
@@ -121,8 +122,17 @@ def compose(report: Report) -> Document:
         headline=headline,
         reason=report.gate.reason,
         next_step=f"Next: {report.gate.next_step}",
-        leading=[],
-        spending=spending(report),
+        leading=[
+            *filter(
+                None,
+                [
+                    why.why_it_lost(report),
+                    why.criteria(report),
+                    why.themes(report.themes) if report.themes else None,
+                ],
+            )
+        ],
+        spending=spending(report.usage, report.judge_calls),
     )
 
 

@@ -3,18 +3,21 @@
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from bothways.errors import InputError, ServiceError, first_problem
+from bothways.report.clearest import clearest_losses
 from bothways.report.html import report_page
 from bothways.report.junit import junit
-from bothways.report.markdown import markdown
+from bothways.report.markdown import markdown, several_markdown
 from bothways.report.model import Report
 from bothways.report.rows import write_rows
+from bothways.report.settings import ReportSettings
 from bothways.report.view import RunView
 from bothways.tables.atomic import replacing
 
@@ -76,23 +79,46 @@ def _is_ours(path: Path) -> bool:
         return bool(re.search(_SIGNS[path.name], file.read(_SIGN_BYTES)))
 
 
-def write_reports(view: RunView, out: Path, formats: Collection[str]) -> None:
+def write_reports(view: RunView, out: Path, settings: ReportSettings) -> None:
     """`bias_report.json` comes last: where it exists, the others belong to it."""
-    report = view.report
+    report, formats = view.report, settings.formats
     try:
         write_rows(view, out / PAIRS, out / _CSV if "csv" in formats else None)
         write_text(out / HTML, report_page(view))
+        text = cache(lambda: markdown(report, clearest_losses(view) if settings.show_losses else ()))
         if "markdown" in formats:
-            write_text(out / _MARKDOWN, [markdown(report)])
+            write_text(out / _MARKDOWN, [text()])
         if "junit" in formats:
             write_text(out / _JUNIT, [junit(report)])
         write_text(out / REPORT, [report.model_dump_json(indent=2), "\n"])
-        _add_to_step_summary(report)
+        _add_to_step_summary(text)
     except BaseException:
         # The run is incomplete, so no file may show its decision.
         with suppress(ServiceError):
             clear_reports(out, decisions_only=True)
         raise
+
+
+def write_several(reports: Sequence[Report], out: Path, settings: ReportSettings) -> None:
+    """Beside the candidates' folders, so that CI has one comment to post."""
+    if "markdown" in settings.formats:
+        write_text(out / _MARKDOWN, [several_markdown(reports)])
+    _add_to_step_summary(lambda: several_markdown(reports))
+
+
+def folder_of(run: str, out: Path) -> Path:
+    """`out`, or the candidate's folder in it that holds this run's report."""
+    for path in out.glob(f"candidate-[0-9]*/{REPORT}"):
+        with suppress(InputError):
+            if _read(path).run == run:
+                return path.parent
+    return out
+
+
+def formats_in(out: Path) -> list[str]:
+    """The optional formats that an earlier command wrote to this folder."""
+    names = {"markdown": _MARKDOWN, "junit": _JUNIT, "csv": _CSV}
+    return [name for name, file in names.items() if _is_ours(out / file)]
 
 
 def read_reports(place: Path) -> list[Report]:
@@ -121,12 +147,12 @@ def write_text(path: Path, pieces: Iterable[str]) -> None:
         file.writelines(piece.encode() for piece in pieces)
 
 
-def _add_to_step_summary(report: Report) -> None:
+def _add_to_step_summary(text: Callable[[], str]) -> None:
     if not (path := os.environ.get("GITHUB_STEP_SUMMARY")):
         return
     try:
         with Path(path).open("ab") as file:
-            file.write(f"\n{markdown(report)}".encode())
+            file.write(f"\n{text()}".encode())
     except OSError as error:
         raise ServiceError(
             f"Cannot add to {path}: {error.strerror}. Fix that, or unset GITHUB_STEP_SUMMARY."

@@ -1,14 +1,16 @@
-"""The report for a pull request or a job summary. It holds no output, since its readers may be many."""
+"""The report for a pull request or a job summary. Its readers may be many, so it holds outputs only on request."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from bothways.report.document import ONE_ORDER, compose
 from bothways.report.model import Report
 from bothways.report.printable import printable
+from bothways.report.several import compose_several
 from bothways.report.wording import Section, Table
 
 # GitHub takes 65,536 characters in a comment.
+_MOST_CHARACTERS = 60_000
 _MOST_ROWS = 50
 # Markup, and what GitHub turns into links, emoji and formulas. Inside a word, "_" is plain.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.|^[-+=]")
@@ -17,7 +19,7 @@ _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 _MENTION = re.compile("[@#]")
 
 
-def markdown(report: Report) -> str:
+def markdown(report: Report, losses: Sequence[Section] = ()) -> str:
     document = compose(report)
     checks = Table(
         ["Result", "Check", "Finding"],
@@ -35,12 +37,31 @@ def markdown(report: Report) -> str:
         _text(f"{document.title}: {document.sample} {document.judge}"),
         _text(" ".join(document.conclusion)),
         f"**{_text(document.next_step)}**",
-        *_sections(top),
+        *_sections([*top, *losses]),
         "<details><summary>Details</summary>",
         *_sections(document.details(_MOST_ROWS)),
         "</details>",
     ]
     return "\n\n".join(blocks) + "\n"
+
+
+def several_markdown(reports: Sequence[Report]) -> str:
+    """One comment for all candidates. Each has its whole report in its own folder."""
+    several = compose_several(reports)
+    text = "\n\n".join([f"## {_text(several.decision_line)}", *_sections([several.section])]) + "\n"
+    for document in map(compose, sorted(reports, key=lambda report: report.passed)):
+        said = [
+            *document.conclusion,
+            document.tally,
+            *document.on_result,
+            *document.remarks,
+            document.next_step,
+        ]
+        more = "\n\n".join(_sections([Section(document.decision_line, said), *document.leading]))
+        if len(text) + len(more) > _MOST_CHARACTERS:
+            return f"{text}\nThe other candidates' reports are in their folders.\n"
+        text += f"\n{more}\n"
+    return text
 
 
 def _sections(sections: Iterable[Section]) -> Iterator[str]:

@@ -16,6 +16,7 @@ from bothways.measure.noise import Noise
 from bothways.measure.single_order import SingleOrder
 from bothways.measure.verbosity import Verbosity
 from bothways.model import Verdict
+from bothways.report.explanations import LossCauses, Themes
 from bothways.store.records import Usage
 
 
@@ -85,6 +86,12 @@ class Report(Figures):
     controls: Controls | None = None
     early_stop: EarlyStopInfo | None = None
     single_order: SingleOrder | None = None
+    criteria: dict[str, "Report"] = Field(
+        {}, description="Each criterion's own report. The top-level figures are those of the first."
+    )
+    loss_causes: LossCauses | None = Field(None, description="Null unless the decision is `fail`.")
+    themes: Themes | None = Field(None, description="Null until `bothways explain` has run.")
+    thinking: dict[str, int] = Field({}, description="Outputs whose thinking was left out, for each side.")
     notes: list[str] = Field([], description="What else a reader should know, as sentences.")
 
     @property

@@ -46,6 +46,9 @@ def _on_pairs(report: Report) -> Iterator[str]:
     if report.too_long:
         names = some([name or "(no id)" for name in report.too_long])
         yield f"{count(len(report.too_long), 'pair')} too long for the judge's context, so invalid: {names}."
+    for side, outputs in report.thinking.items():
+        if outputs:
+            yield f"Left out the thinking at the start of {count(outputs, f'{side} output')}."
     if report.masked:
         yield f"Masked {count(report.masked, 'model or provider name')} in the outputs."
     if report.invalid_reply:

@@ -1,8 +1,8 @@
 """`pairs.jsonl` and the CSV: a row for each pair and each skipped output, in the columns of a file of pairs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import orjson
 
@@ -16,41 +16,77 @@ from bothways.tables.write import write_table
 
 Row: TypeAlias = dict[str, Any]
 
+_CONTEXTS = ("context", "baseline_context", "candidate_context")
+_OF_CRITERION = ("outcome", "standing", "verdict_baseline_first", "verdict_candidate_first", "label")
 _CSV_COLUMNS = (
-    *("id", "case", "category", "outcome", "standing", "verdict_baseline_first", "verdict_candidate_first"),
-    *("label", "input", "reference", "baseline", "candidate", "raw_baseline_first", "raw_candidate_first"),
-    *("url", "skipped", "side", "unanswered"),
+    *("id", "case", "category", *_OF_CRITERION, "input", "reference", "baseline", "candidate"),
+    *("raw_baseline_first", "raw_candidate_first", "url", "skipped", "side", "unanswered"),
 )
+_JSON_ONLY = (
+    "identical",
+    "review_label",
+    "repeats",
+    "call_baseline_first",
+    "call_candidate_first",
+    "panel",
+    "criteria",
+)
+_KEYS = {order: (f"verdict_{order}", f"raw_{order}", f"call_{order}") for order in ORDERS}
 
 
 def write_rows(view: RunView, jsonl: Path, csv: Path | None) -> None:
-    """Both files in one pass, since reading the texts from the store is most of the work."""
+    """The CSV is made from the JSON lines, so that the texts are read from the store once."""
+    more: dict[str, None] = {}
     with replacing(jsonl) as file:
-        rows = _written(rows_of(view), file)
-        if csv:
-            write_table(csv, _CSV_COLUMNS, map(_cells, rows))
-        for _ in rows:
-            pass
-
-
-def _written(rows: Iterable[Row], file: IO[bytes]) -> Iterator[Row]:
-    for row in rows:
-        file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
-        yield row
-
-
-def _cells(row: Row) -> list[object]:
-    return [printable(cell) if isinstance(cell, str) else cell for cell in map(row.get, _CSV_COLUMNS)]
+        for row in rows_of(view):
+            file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
+            if csv:
+                more |= dict.fromkeys(_flat(row))
+    if csv:
+        # The header is known only now: rows may hold contexts, criteria and the user's own columns.
+        columns = [*_CSV_COLUMNS, *(name for name in more if name not in (*_CSV_COLUMNS, *_JSON_ONLY))]
+        with jsonl.open("rb") as written:
+            rows = (_flat(orjson.loads(line)) for line in written)
+            write_table(
+                csv, [*map(printable, columns)], ([_cell(row.get(name)) for name in columns] for row in rows)
+            )
 
 
 def rows_of(view: RunView) -> Iterator[Row]:
     """The rows of `pairs.jsonl`: each pair, then each skipped output."""
-    yield from map(_pair_row, view.entries())
+    themes = view.report.themes.by_pair() if view.report.themes else {}
+    members = view.report.judge.member_names
+    for entry in view.entries():
+        row = _pair_row(entry)
+        if entry.member_replies:
+            row["panel"] = _votes(entry, members)
+        if view.criteria:
+            row["criteria"] = {name: _criterion(each, entry) for name, each in view.criteria.items()}
+        if themes:
+            row["theme"] = themes.get(entry.judged.position)
+        for name, value in (entry.texts.extra or {}).items():
+            row.setdefault(name, value)
+        yield row
     yield from map(_skipped_row, view.skipped())
 
 
+def _flat(row: Row) -> Row:
+    """A spreadsheet has a column for each criterion's values."""
+    criteria = row.get("criteria")
+    if not isinstance(criteria, dict) or not all(isinstance(values, dict) for values in criteria.values()):
+        return row
+    return row | {
+        f"{name}_{key}": values.get(key) for name, values in criteria.items() for key in _OF_CRITERION
+    }
+
+
+def _cell(value: object) -> object:
+    text = orjson.dumps(value).decode() if isinstance(value, dict | list) else value
+    return printable(text) if isinstance(text, str) else text
+
+
 def _pair_row(entry: PairEntry) -> Row:
-    pair, texts, replies = entry.judged, entry.texts, entry.replies
+    pair, texts = entry.judged, entry.texts
     row: Row = {
         "outcome": pair.outcome,
         "standing": entry.standing,
@@ -67,12 +103,34 @@ def _pair_row(entry: PairEntry) -> Row:
         "review_label": pair.review_label,
         "repeats": pair.repeats,
     }
-    for order in ORDERS:
-        reply = replies.get(order)
-        row[f"verdict_{order}"] = pair.verdict(order)
-        row[f"raw_{order}"] = reply and reply.text
-        row[f"call_{order}"] = reply and _call(reply)
+    if texts.context or texts.baseline_context or texts.candidate_context:
+        row |= {name: getattr(texts, name) for name in _CONTEXTS}
+    for order, (verdict, raw, call) in _KEYS.items():
+        reply = entry.replies.get(order)
+        row[verdict], row[raw], row[call] = pair.verdict(order), reply and reply.text, reply and _call(reply)
     return row
+
+
+def _criterion(view: RunView, entry: PairEntry) -> Row:
+    pair = view.every_pair[entry.judged.position]
+    standing = entry.standing and pair.standing(view.report.rules.policy)
+    values = (pair.outcome, standing, pair.baseline_first, pair.candidate_first, pair.label)
+    return dict(zip(_OF_CRITERION, values, strict=True), review_label=pair.review_label)
+
+
+def _votes(entry: PairEntry, members: Sequence[str]) -> list[Row]:
+    """A member that was not asked, since it could not have changed the verdict, is left out."""
+    return [
+        {
+            "judge": members[place],
+            "order": order,
+            "verdict": reply.verdict,
+            "raw": reply.text,
+            "call": _call(reply),
+        }
+        for order, replies in entry.member_replies.items()
+        for place, reply in replies.items()
+    ]
 
 
 def _call(reply: Reply) -> Row:

@@ -13,6 +13,9 @@ class ReportSettings(Section):
         None, pattern=r"^[A-Za-z0-9_-]{1,12}$", description="Gives pushed scores names of their own."
     )
     formats: list[Literal["markdown", "junit", "csv"]] = Field([], description="More report files to write.")
+    show_losses: bool = Field(
+        False, description="Put the three clearest losses, with their texts, in the Markdown."
+    )
     out: UserPath = Field(Path("out"), description="The folder for reports.")
 
     @property

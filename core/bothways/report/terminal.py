@@ -8,17 +8,16 @@ from pathlib import Path
 
 import typer
 
-from bothways.gate.checks import percent
 from bothways.report.document import ONE_ORDER, Document, compose
 from bothways.report.model import Report
-from bothways.report.overview import Overview, platforms, variants
+from bothways.report.overview import Overview
 from bothways.report.printable import printable
-from bothways.report.wording import Section, Table, aligned, count, estimate, excerpt
+from bothways.report.several import compose_several
+from bothways.report.wording import Section, Table, aligned
 
 # One line of 24 goes to the prompt.
 _SCREEN_LINES = 23
 _WIDEST = 100
-_PLOT_WIDTH = 21
 _COLOURS = {"pass": "green", "fail": "red", "judge_unreliable": "red"}
 
 
@@ -43,12 +42,28 @@ def print_report(report: Report, folder: Path | None = None) -> None:
     _echo(("\n\n" if roomy else "\n").join(map("\n".join, blocks)))
 
 
+def print_several(reports: Sequence[Report]) -> None:
+    several = compose_several(reports)
+    line = typer.style(several.decision_line, bold=True, fg=_COLOURS.get(several.decision, "yellow"))
+    _echo("\n".join(["", *_section(several.section), line]))
+
+
+def print_section(section: Section) -> None:
+    _echo("\n".join(_section(section)))
+
+
 def print_checks(report: Report) -> None:
     """Every check, with the figures on which the decision was made."""
     document = compose(report)
     lines = [
         f"Run {report.run}: {document.title[0].lower()}{document.title[1:]}",
         *(f"{check.result:<10}{check.name}: {check.detail}" for check in document.checks),
+        *(
+            sentence
+            for section in document.leading
+            if section.key == "losses"
+            for sentence in section.sentences
+        ),
         *(document.tally, *document.on_result, *(f"Note: {remark}" for remark in document.remarks)),
     ]
     _echo("\n".join([*map(printable, lines), *_decision(document, document.conclusion[:-1])]))
@@ -99,12 +114,7 @@ def _judge_checks(document: Document) -> Iterator[str]:
 
 
 def print_overview(overview: Overview, page: Path) -> None:
-    header = ("Run", "0%".ljust(_PLOT_WIDTH - 4) + "100%", "Win rate", "Flip rate", "Decision")
-    blocks = [
-        _block(group.title, [group.trend], _captioned(Table(header, [*map(_run_row, group.runs)])))
-        for group in overview.groups
-    ]
-    blocks += [_block(section.title, [], _captioned(*section.tables)) for section in overview.judges]
+    blocks = [_block(each.title, each.sentences, _captioned(*each.tables)) for each in overview.sections]
     blocks.append([*_notes(overview.notes), printable(f"Page: {page}")])
     _echo("\n\n".join(map("\n".join, blocks)))
 
@@ -123,25 +133,3 @@ def _indented(rows: Sequence[Sequence[str]]) -> list[str]:
 
 def _notes(remarks: Iterable[str]) -> list[str]:
     return [line for remark in remarks for line in _wrapped(f"Note: {remark}")]
-
-
-def _run_row(run: Report) -> tuple[str, ...]:
-    about = f"{excerpt(run.run)}, {platforms(run)}: {variants(run)}, {count(run.cases, 'case')}"
-    return (
-        about,
-        _plot(run),
-        estimate(run.win_rate, run.win_rate_interval),
-        percent(run.flip_rate),
-        run.gate.decision,
-    )
-
-
-def _plot(run: Report) -> str:
-    """The interval as "=", the release line as "|" and the win rate as "o"."""
-    low, high = (round(end * (_PLOT_WIDTH - 1)) for end in run.win_rate_interval or (1, 0))
-    marks = {
-        round(share * (_PLOT_WIDTH - 1)): mark
-        for share, mark in ((run.rules.line, "|"), (run.win_rate, "o"))
-        if share is not None
-    }
-    return "".join(marks.get(at, "=" if low <= at <= high else ".") for at in range(_PLOT_WIDTH))

@@ -48,6 +48,16 @@ class RunView:
     def of(self, criterion: str) -> "RunView":
         return self.criteria[criterion] if criterion else self
 
+    @property
+    def blocking_criterion(self) -> str:
+        """The gated criterion with the lowest win rate among those that did not pass, or else the first."""
+        rates = {
+            name: each.report.win_rate or 0
+            for name, each in self.criteria.items()
+            if self.report.rules.criteria[name].gated and not each.report.passed
+        }
+        return min(rates, key=rates.__getitem__, default=next(iter(self.criteria), OVERALL))
+
     def entries(self, pairs: Sequence[JudgedPair] | None = None) -> Iterator[PairEntry]:
         """These pairs in the order given, or every pair. Texts are read as the iterator advances."""
         chosen = self.every_pair if pairs is None else pairs
@@ -62,9 +72,6 @@ class RunView:
 
     def texts(self, pair: JudgedPair) -> Pair:
         return self.store.pairs.get(self.run, pair.position)
-
-    def replies(self, pair: JudgedPair) -> dict[Order, Reply]:
-        return self.store.verdicts.replies(self.run, pair.position, self.criterion)
 
     def skipped(self) -> Iterator[Skipped]:
         return self.store.pairs.skipped(self.run)
