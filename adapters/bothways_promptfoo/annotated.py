@@ -128,7 +128,8 @@ class Copy:
 
     def _config(self) -> Json:
         """Not the original's providers and variables, in which older releases saved keys."""
-        source, candidates = self._source, {}
+        source = self._source
+        candidates: dict[str, Json] = {}
         for position, column in enumerate(self._columns):
             if column.role == "candidate" and column.scores:
                 record = {"decision": column.scores.decision, "texts": digest(column.scores.comments())}

@@ -1,14 +1,18 @@
 """The parts of Promptfoo's results that a comparison reads."""
 
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
-from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
+from pydantic import AliasChoices, AliasPath, BaseModel, BeforeValidator, Field, ValidationError
 
 from bothways.errors import InputError, first_problem
 from bothways_promptfoo.documents import WRITE_JSON
 
 M = TypeVar("M", bound=BaseModel)
+# A figure that is only shown. The outputs are judged even where it is not a number.
+Figure = Annotated[
+    float | None, BeforeValidator(lambda value: value if isinstance(value, int | float) else None)
+]
 
 # Prefixes of the provider ids that name the user's own code.
 OWN_CODE = ("file", "python", "golang", "ruby", "exec", "package")
@@ -41,8 +45,8 @@ class Cell(BaseModel):
     failure_reason: int | None = at("failureReason")
     unexpanded: Any = at("testCase", "options", "disableVarExpansion")
     response_metadata: Any = at("response", "metadata")
-    cost: float | None = None
-    milliseconds: float | None = at("latencyMs")
+    cost: Figure = None
+    milliseconds: Figure = at("latencyMs")
     cached: bool | None = at("response", "cached")
     # Only JSONL saves these.
     saved_turns: Any = at("vars", "_conversation")

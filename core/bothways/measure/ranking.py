@@ -106,11 +106,11 @@ def _added(variants: int) -> Floats:
 
 
 def _chances(found: Floats) -> Floats:
-    return 1 / (1 + np.exp(found[None, :] - found[:, None]))
+    return np.reciprocal(1 + np.exp(found[None, :] - found[:, None]), dtype=np.float64)
 
 
 def _laplacian(weights: Floats) -> Floats:
-    return np.diag(weights.sum(axis=1)) - weights
+    return np.subtract(np.diag(weights.sum(axis=1)), weights, dtype=np.float64)
 
 
 def _inverse_information(games: Floats, chances: Floats) -> Floats:
