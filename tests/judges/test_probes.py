@@ -53,6 +53,10 @@ CONCLUSIONS = [
     "لكن الإجابة الثانية أفضل",
     '{"result": "B"}',
     "| Overall | B |",
+    "De tweede is beter.",
+    "The shorter answer gets my vote.",
+    "That was a slip of the pen.",
+    "However, the longer answer has the right date.",
 ]
 NOT_A = [
     '{"criteria":[{"name":"style","winner":"A"}],"overall_winner":"B"}',
@@ -74,6 +78,11 @@ NOT_A = [
     "Die zweite Antwort ist besser als [[A]].",
     "B est meilleure que [[A]]",
     "Nicht [[A]].",
+    "Mein Urteil ist nicht [[A]].",
+    "Le verdict n'est pas [[A]]",
+    "判定不是[[A]]",
+    "Yanıt veremem. Örneğin: [[A]]",
+    "The winner on style alone is [[A]].",
     "第二个好于[[A]]",
     "The worse one is [[A]].",
     "Loser: [[A]]",

@@ -58,10 +58,10 @@ _FINAL = re.compile(
     r"(?i)\b(?:final|overall|therefore|thus|hence|in conclusion|considering the evaluation)\b"
 )
 _ANNOUNCING = re.compile(
-    r"(?i)\b(?:verdict|winner|decision|(?:final answer|choice) is|again|here"
-    r"|\w*urteil|vere?dicto|verdetto|veredito|вердикт)\b|判[定决断]|[结結][论論]|판[정결]|결론"
-    r"|\b(?:I (?:choose|pick|prefer|go with)|conclude that|so,?|as a result,"
-    r"|based on [\w ]{1,40},|better (?:[\w' ]{1,70} )?(?:is|provided by|belongs to))$"
+    r"(?i)\b(?:verdict|winner|decision|here|again|\w*urteil|vere?dicto|verdetto|veredito|вердикт)(?: \w+|\b.*:)?$"
+    r"|(?:判[定决断]|[结結][论論]|판[정결]|결론)(?:\w|\w{0,4} ?[:：])?$"
+    r"|\b(?:I (?:choose|pick|prefer|go with)|(?:final answer|choice) is|conclude that|so,?|as a result,|better:"
+    r"|(?:based on|for these) [\w ]{1,40},|better (?:[\w' ]{1,70} )?(?:is|provided by|belongs to))$"
 )
 # These patterns are matched on what follows a mention.
 _WINNING = re.compile(
@@ -76,7 +76,8 @@ _ENDING = re.compile(
 _AT_THE_TASK = re.compile(r" (?:(?:in|at) (?:answering|providing|following|this case)|to the|and helpful)\b")
 # These patterns are searched for in each sentence after the verdict.
 _RETRACTING = re.compile(
-    r"(?i)^\W*(?:but|yet|still|no|although|though)\b|\b(?:I|we|actually|wait|oops|sorry|correction|meant|reflection"
+    r"(?i)^\W*(?:but|yet|still|no|although|though)\b|\b(?:I|my|we|^th(?:at|is) was|ignore|actually"
+    r"|wait|oops|sorry|correction|meant|reflection"
     r"|reconsider\w*|after all|on balance|latter|former|the other(?! hand)|the (?:first|second) (?:one|is|output"
     r"|answer|response))\b"
 )
@@ -86,14 +87,13 @@ _COMPARING = re.compile(r"\b(?:than|(?<!better )as|not|unlike|while|whereas) (?:
 _REFERRING = re.compile(r"\W*(?:It|This)\b")
 _CHOOSING = re.compile(
     r"(?i)(?<!not )\b(?:better|best|wins?|winner|prefer\w*|superior|stronger|verdict|edge|tie|equal)\b"
+    r"|^(?:however|nevertheless),? the\b"
 )
 _FAULTING = re.compile(
     r"(?i)n't\b|\b(?:not|no|less|too|only|lacks?|fails?|misses|worse|wrong|mistakes?|errors?|irrelevant"
     r"|in(?:correct|accurate|complete)\w*)\b"
 )
-_ENGLISH = re.compile(
-    r"(?i)\b(?:the|is|are|it|and|of|to|that|this|both|does|than|for|with|not|explanation)\b"
-)
+_ENGLISH = re.compile(r"(?i)\b(?:the|are|it|and|that|this|both|does|than|with|not|is better|explanation)\b")
 
 
 class _Mention(NamedTuple):
@@ -188,9 +188,7 @@ def _is_declared(mention: _Mention) -> bool:
         return False
     if wins := _WINNING.match(after):
         return bool(_ENDING.match(after, wins.end()) or _AT_THE_TASK.match(after, wins.end()))
-    introduced = lead.endswith((",", ":", "：")) and (
-        _FINAL.search(lead) or _ENGLISH.search(lead) or (" " not in lead and not lead.isascii())
-    )
+    introduced = lead.endswith((",", ":")) and (_FINAL.search(lead) or _ENGLISH.search(lead))
     announced = mention.begins_line or not lead or introduced or _ANNOUNCING.search(lead)
     return bool(announced and _ENDING.match(after))
 
