@@ -6,16 +6,22 @@ from typing import TYPE_CHECKING
 from bothways.errors import BothwaysError, GateError, InputError, ServiceError
 
 if TYPE_CHECKING:
-    from bothways.api import acompare, compare
-    from bothways.report.model import Report
+    from bothways.api import Report, acompare, compare, load
 
-__all__ = ["BothwaysError", "GateError", "InputError", "Report", "ServiceError", "acompare", "compare"]
-
-# Loaded on first use, so that `bothways --help` and the pytest plugin start at once.
-_HOMES = {"acompare": "bothways.api", "compare": "bothways.api", "Report": "bothways.report.model"}
+__all__ = [
+    "BothwaysError",
+    "GateError",
+    "InputError",
+    "Report",
+    "ServiceError",
+    "acompare",
+    "compare",
+    "load",
+]
 
 
 def __getattr__(name: str) -> object:
-    if name not in _HOMES:
+    """The rest is loaded on first use, so that `bothways --help` and the pytest plugin start at once."""
+    if name not in __all__:
         raise AttributeError(f"module 'bothways' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module("bothways.api"), name)

@@ -12,14 +12,21 @@ from bothways.errors import InputError
 from bothways.gate.calibration import Calibration
 from bothways.gate.rules import Rules
 from bothways.judges.base import Judge, JudgeIdentity
-from bothways.judges.registry import load_judge
+from bothways.judges.registry import OneJudge, load_judge
 from bothways.measure.sampling import shuffled_cases
 from bothways.platforms.adapter import Receipt
 from bothways.platforms.pull import Stored, pull
 from bothways.platforms.push import push, refuse_unpushable
 from bothways.platforms.sources import Matchup, Pulled, Source, matchups
 from bothways.report.assess import assess, early_stop_test
-from bothways.report.files import candidate_folder, clear_reports, refuse_to_replace, write_reports
+from bothways.report.files import (
+    candidate_folder,
+    clear_reports,
+    refuse_to_replace,
+    write_reports,
+    write_several,
+)
+from bothways.report.model import Report
 from bothways.report.view import RunView
 from bothways.runs.scope import finished, scope_of
 from bothways.settings import Settings, load_settings
@@ -28,8 +35,11 @@ from bothways.settings.rules import calibrated, later_plan, limits_set, read_cal
 from bothways.store.database import Store, open_store
 from bothways.store.records import Plan, Result, Run
 
-JudgeChoice: TypeAlias = str | Callable[..., Any] | Judge | None
+# Several make a panel.
+JudgeChoice: TypeAlias = OneJudge | Sequence[OneJudge] | None
 Wait: TypeAlias = Callable[[Coroutine[Any, Any, Any]], Any]
+# One candidate's report, the reports of several together, or what a push wrote.
+Announcement: TypeAlias = RunView | list[Report] | Receipt
 
 _RECORDED = "recorded"
 
@@ -47,7 +57,7 @@ class Pipeline:
     # (I, N) to judge only that part of the cases.
     shard: tuple[int, int] | None = None
     # Told of each report and receipt as soon as it exists.
-    announce: Callable[[RunView | Receipt], None] = lambda _: None
+    announce: Callable[[Announcement], None] = lambda _: None
     # Runs that were started before their pairs were pulled.
     _reserved: list[Run] = field(default_factory=list, init=False)
     _planned: list[Run] = field(default_factory=list, init=False)
@@ -68,6 +78,11 @@ class Pipeline:
             views.append(
                 self.publish(run, out and (out if len(runs) == 1 else candidate_folder(out, number)))
             )
+        if len(views) > 1:
+            reports = [view.report for view in views]
+            if out:
+                write_several(reports, out, self.settings)
+            self.announce(reports)
         if push:
             self.push(views)
         return views

@@ -2,5 +2,6 @@
 
 from bothways.api.comparing import acompare, compare, compare_candidates
 from bothways.api.pair_judge import PairJudge
+from bothways.api.report import Report, load
 
-__all__ = ["PairJudge", "acompare", "compare", "compare_candidates"]
+__all__ = ["PairJudge", "Report", "acompare", "compare", "compare_candidates", "load"]

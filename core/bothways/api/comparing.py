@@ -8,12 +8,12 @@ from functools import partial
 from os import PathLike
 from typing import Any, TypeAlias
 
+from bothways.api.report import Report
 from bothways.blocking import run_blocking
 from bothways.errors import InputError
 from bothways.pairs.outputs import Rows, Variant
 from bothways.pipeline import JudgeChoice, Wait, started
 from bothways.platforms.sources import Source
-from bothways.report.model import Report
 from bothways.settings import Settings
 from bothways.store.records import Result
 from bothways.tables.pairs import rows_from_dicts
@@ -91,11 +91,15 @@ def _reports(
     arguments: dict[str, Any],
     wait: Wait,
 ) -> list[Report]:
+    # Adapters may ask whether the judge is `recorded`.
     named = judge if isinstance(judge, str) else None
     with started({**arguments, "judge": named}, sources, always_writes=False) as (pipeline, _, out):
         pipeline.chosen_judge, pipeline.wait = judge, wait
         pulled = [_source(source, pipeline.settings) for source in sources]
-        return [view.report for view in pipeline.compare(pulled, candidates, out=out, push=push)]
+        return [
+            Report.of(view, pipeline.settings.home)
+            for view in pipeline.compare(pulled, candidates, out=out, push=push)
+        ]
 
 
 def _source(source: PairsOrSource, settings: Settings) -> Source:

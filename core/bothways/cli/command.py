@@ -18,7 +18,7 @@ _GROUPS = {
     "Fewer calls and lower cost": "early_stop swap_sample batch max_calls max_cost cache shard seed",
     "Rates and failed requests": "concurrency requests_per_minute tokens_per_minute timeout retries",
     "Checks of the judge": "calibration repeats controls",
-    "Reports and scores": "formats name progress",
+    "Reports and scores": "formats show_losses name progress",
 }
 
 

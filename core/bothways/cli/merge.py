@@ -15,13 +15,18 @@ def merge(
     push: options.Push = False,
     out: options.Out = None,
     formats: options.Formats = None,
+    show_losses: options.ShowLosses = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Join the parts from `run --shard` into one run, report, and exit by the decision."""
     from bothways.pipeline import started
     from bothways.runs.shards import merge_shards
 
-    with started(options.arguments(assignments, out=out, formats=formats)) as (pipeline, run, folder):
+    with started(options.arguments(assignments, out=out, formats=formats, show_losses=show_losses)) as (
+        pipeline,
+        run,
+        folder,
+    ):
         pipeline.announce = show
         merge_shards(shards, pipeline.store, run)
         view = pipeline.publish(run, folder)

@@ -41,6 +41,10 @@ Formats = Annotated[
     list[str] | None,
     Option("--format", metavar="NAME", help="Also write markdown, junit or csv. Repeatable."),
 ]
+ShowLosses = Annotated[
+    bool | None,
+    Option("--show-losses", help="Put the three clearest losses, texts included, in the Markdown."),
+]
 Name = Annotated[str | None, Option(help="Push under score names of their own: bothways_NAME_win.")]
 Baseline = Annotated[str | None, Option(metavar="NAME", help="Which variant is the baseline.")]
 Judges = Annotated[

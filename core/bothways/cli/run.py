@@ -10,9 +10,7 @@ from bothways.cli.show import exit_by_decision, show_receipt, show_report
 from bothways.errors import InputError
 
 if TYPE_CHECKING:
-    from bothways.pipeline import Pipeline
-    from bothways.platforms.adapter import Receipt
-    from bothways.report.view import RunView
+    from bothways.pipeline import Announcement, Pipeline
     from bothways.runs.estimate import Estimate
 
 _SOURCES = (
@@ -93,6 +91,7 @@ def run(
     ] = False,
     out: options.Out = None,
     formats: options.Formats = None,
+    show_losses: options.ShowLosses = None,
     progress: Annotated[bool | None, Option(help="Show a progress bar on a terminal.")] = None,
     assignments: options.Assignments = None,
 ) -> None:
@@ -121,11 +120,14 @@ def run(
             _judge_shard(pipeline, sources, candidates, push=push)
 
 
-def show(result: "RunView | Receipt") -> None:
+def show(result: "Announcement") -> None:
+    from bothways.report.terminal import print_several
     from bothways.report.view import RunView
 
     if isinstance(result, RunView):
         show_report(result)
+    elif isinstance(result, list):
+        print_several(result)
     else:
         show_receipt(result)
 
