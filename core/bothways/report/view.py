@@ -11,7 +11,11 @@ from bothways.pairs.pair import Pair, Skipped
 from bothways.report.model import Report
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.database import Store
+from bothways.store.pairs import ShownPair
 from bothways.store.records import Run
+
+# What the objects of one pair take in memory, besides its texts.
+_OVERHEAD_BYTES = 1000
 
 
 class PairEntry(NamedTuple):
@@ -24,6 +28,30 @@ class PairEntry(NamedTuple):
     replies: Mapping[Order, Reply]
     # With a panel, the reply of each member that was asked, by the member's place in the panel.
     member_replies: Mapping[Order, Mapping[int, Reply]]
+
+
+@dataclass
+class _Held:
+    """The first pairs that were read, so that the rows, the page and the push read a usual run only once."""
+
+    pairs: dict[tuple[str, int], ShownPair] = field(default_factory=dict)
+    room: int = 25_000_000
+
+    def keep(self, criterion: str, shown: ShownPair) -> ShownPair:
+        pair = shown.pair
+        # Pairs with contexts, further columns or a panel are too uneven in size to count cheaply.
+        if self.room > 0 and not (
+            shown.member_replies or pair.extra or pair.context or pair.candidate_context
+        ):
+            texts = (
+                pair.task,
+                pair.baseline,
+                pair.candidate,
+                *[reply.text for reply in shown.replies.values()],
+            )
+            self.room -= _OVERHEAD_BYTES + sum(map(len, texts)) + len(pair.reference or "")
+            self.pairs[criterion, shown.position] = shown
+        return shown
 
 
 @dataclass(frozen=True)
@@ -44,6 +72,7 @@ class RunView:
     # The criterion that the report and the pairs are about, and the view of each of the run's criteria.
     criterion: str = OVERALL
     criteria: Mapping[str, "RunView"] = field(default_factory=dict)
+    _held: _Held = field(default_factory=_Held, repr=False)
 
     def of(self, criterion: str) -> "RunView":
         return self.criteria[criterion] if criterion else self
@@ -62,8 +91,11 @@ class RunView:
         """These pairs in the order given, or every pair. Texts are read as the iterator advances."""
         chosen = self.every_pair if pairs is None else pairs
         counted, policy = {pair.position for pair in self.pairs}, self.report.rules.policy
-        stream = self.store.pairs.stream(self.run, self.criterion, (pair.position for pair in chosen))
-        for pair, shown in zip(chosen, stream, strict=True):
+        held = [self._held.pairs.get((self.criterion, pair.position)) for pair in chosen]
+        missing = (pair.position for pair, shown in zip(chosen, held, strict=True) if not shown)
+        stream = self.store.pairs.stream(self.run, self.criterion, missing)
+        for pair, known in zip(chosen, held, strict=True):
+            shown = known or self._held.keep(self.criterion, next(stream))
             standing = pair.standing(policy) if pair.position in counted else None
             yield PairEntry(pair, standing, shown.pair, shown.replies, shown.member_replies)
 
