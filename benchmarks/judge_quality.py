@@ -160,7 +160,7 @@ def corrected_coverage(draws, pairs, labelled_cases):
     for seed in range(draws):
         kept = set(random.Random(seed).sample(cases, labelled_cases))
         run = [each if each.case in kept else unlabelled[each.position] for each in pairs]
-        corrected = labelling_of(run, (), 0).corrected(run, None)
+        corrected = labelling_of(run, 0).corrected(run, t_interval)
         if not corrected.withheld:
             given.append((corrected.win_rate_interval, corrected.labels_only_win_rate_interval))
     widths = (fmean(high - low for low, high in intervals) for intervals in zip(*given, strict=True))
@@ -173,11 +173,11 @@ def seconds(count):
     for each in pairs[::2]:
         each.label = None
     started = time.process_time()
-    labelling = labelling_of(pairs, (), 0)
+    labelling = labelling_of(pairs, 0)
     measure_agreement(labelling.every)
     measure_verbosity(pairs, labelling.fair, "tie")
     measure_noise(pairs)
-    labelling.corrected(pairs, None)
+    labelling.corrected(pairs, t_interval)
     return time.process_time() - started
 
 

@@ -19,6 +19,7 @@ VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 ORDERS: tuple[Order, ...] = get_args(Order)
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 LABELS: tuple[Label, ...] = get_args(Label)
+SIDES: tuple[Side, ...] = get_args(Side)
 FLIPS: tuple[Outcome, ...] = ("flip_first", "flip_second")
 INCONSISTENT: tuple[Outcome, ...] = (*FLIPS, "unstable")
 

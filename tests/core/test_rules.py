@@ -2,21 +2,22 @@
 
 import itertools
 from dataclasses import replace
+from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bothways.gate.checks import Controls
-from bothways.gate.decision import decide
-from bothways.gate.release import ReleaseTest
-from bothways.gate.rules import Rules
+from bothways.measure.betting import stopped_interval
 from bothways.measure.figures import measure
+from bothways.measure.intervals import t_interval
 from bothways.model import INCONSISTENT, VERDICTS
 from bothways.resolve.outcomes import JudgedPair, resolve
-from tests.support.pairs import judged, outcomes
+from tests.support.pairs import gate, suite
 
-POLICIES = st.sampled_from(["tie", "unresolved", "review", "consistent-only"])
+POLICIES = st.sampled_from(["tie", "unresolved", "review", "consistent-only", "worst-case"])
+METHODS = st.sampled_from([t_interval, partial(stopped_interval, heaviest_case=60)])
 CASES = st.integers(0, 25).map(str)
 PAIRS = st.lists(
     st.builds(
@@ -29,16 +30,6 @@ PAIRS = st.lists(
     min_size=1,
     max_size=60,
 )
-
-
-def suite(**counts):
-    return [judged(case, outcome) for case, outcome in enumerate(outcomes(**counts))]
-
-
-def gate(pairs, unanswered=0, controls=None, candidates=1, **rules):
-    rules = Rules(**rules)
-    release = ReleaseTest(pairs, [f"lost {n}" for n in range(unanswered)], rules, candidates)
-    return decide(measure(pairs, rules.policy), release, controls)
 
 
 def test_the_decision_table():
@@ -74,12 +65,12 @@ def test_counts_add_up(pairs, policy):
     assert figures.wins == figures.outcomes["candidate"]
 
 
-@given(PAIRS, POLICIES, st.sampled_from([None, 60]))
-def test_exchanging_the_variants_mirrors_the_figures(pairs, policy, largest_case):
+@given(PAIRS, POLICIES, METHODS)
+def test_exchanging_the_variants_mirrors_the_figures(pairs, policy, method):
     exchanged = [
         replace(p, baseline_first=p.candidate_first, candidate_first=p.baseline_first) for p in pairs
     ]
-    one, other = measure(pairs, policy, largest_case), measure(exchanged, policy, largest_case)
+    one, other = measure(pairs, policy, method), measure(exchanged, policy, method)
     assert (one.wins, one.losses, one.ties) == (other.losses, other.wins, other.ties)
     assert (one.flip_rate_interval, one.slot_a_share_interval) == (
         other.flip_rate_interval,
@@ -101,9 +92,9 @@ def test_row_order_changes_nothing(pairs, policy, random):
     assert gate(pairs, policy=policy, min_cases=1) == gate(shuffled, policy=policy, min_cases=1)
 
 
-@given(PAIRS, POLICIES, st.sampled_from([None, 60]))
-def test_an_interval_holds_its_figure_and_has_width(pairs, policy, largest_case):
-    figures = measure(pairs, policy, largest_case)
+@given(PAIRS, POLICIES, METHODS)
+def test_an_interval_holds_its_figure_and_has_width(pairs, policy, method):
+    figures = measure(pairs, policy, method)
     for name in ("win_rate", "flip_rate", "slot_a_share", "invalid_rate"):
         value, interval = getattr(figures, name), getattr(figures, f"{name}_interval")
         assert (value is None) == (interval is None)
@@ -121,7 +112,7 @@ def test_no_policy_turns_an_inconsistent_pair_into_a_win(pairs, policy):
     st.sampled_from(VERDICTS),
     st.lists(st.integers(1, 4), min_size=1, max_size=300),
     POLICIES,
-    st.sampled_from(["not-worse", "better", "none"]),
+    st.sampled_from(["not-worse", "better", "no-regression", "none"]),
 )
 def test_a_judge_with_one_answer_never_passes(verdict, trials, policy, release):
     pairs = [
@@ -161,7 +152,8 @@ def test_trials_do_not_count_as_cases():
         ({"candidate": 220, "baseline": 220}, {}, "pass"),
         ({"candidate": 220, "baseline": 220}, {"candidates": 3}, "inconclusive"),
         ({"candidate": 9, "tie": 200}, {}, "inconclusive"),
-        ({"candidate": 10, "tie": 200}, {}, "pass"),
+        ({"candidate": 10, "tie": 200}, {}, "inconclusive"),
+        ({"candidate": 23, "tie": 200}, {}, "pass"),
         ({"tie": 200}, {"controls": Controls(pairs=12, found=10, needed=10)}, "pass"),
         ({"tie": 200}, {"controls": Controls(pairs=12, found=9, needed=10)}, "inconclusive"),
         ({"identical": 200, "flip_first": 3}, {}, "pass"),

@@ -34,11 +34,12 @@ def test_an_early_stop_at_a_limit_differs_at_most_5_percent_of_the_time():
 @given(
     st.lists(st.sampled_from([*VERDICTS_OF, "identical"]), min_size=1, max_size=8),
     st.integers(20, 150),
-    st.sampled_from(["tie", "unresolved", "consistent-only"]),
-    st.sampled_from(["not-worse", "better", "none"]),
+    st.sampled_from(["tie", "unresolved", "consistent-only", "worst-case"]),
+    st.sampled_from(["not-worse", "better", "no-regression", "none"]),
 )
 def test_where_all_cases_are_alike_an_early_stop_never_differs(trials, cases, policy, release):
     rules = Rules(policy=policy, release=release)
     suite = [[judged(case, outcome) for outcome in trials] for case in range(cases)]
     full = simulations.full_decision([pair for case in suite for pair in case], rules)
-    assert simulations.stop(suite, rules)[0] in (None, full)
+    stopped = simulations.stop(suite, rules)[0]
+    assert stopped in (None, full) or (stopped == "inconclusive" and full != "pass")

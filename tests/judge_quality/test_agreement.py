@@ -1,10 +1,14 @@
+from functools import partial
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import bothways
 from bothways.measure.agreement import measure_agreement
+from bothways.measure.betting import stopped_interval
 from bothways.measure.corrected import measure_corrected
+from bothways.measure.intervals import t_interval
 from bothways.measure.noise import measure_noise
 from bothways.measure.verbosity import measure_verbosity
 from bothways.model import LABELS, VERDICTS
@@ -106,18 +110,22 @@ def intervals_in(value):
         yield from intervals_in(part)
 
 
-@given(st.lists(any_pair, min_size=30, max_size=80), st.sampled_from([None, 80]), st.randoms())
-def test_figures_lie_in_their_intervals_whatever_the_row_order(pairs, largest_case, rng):
+@given(
+    st.lists(any_pair, min_size=30, max_size=80),
+    st.sampled_from([t_interval, partial(stopped_interval, heaviest_case=80)]),
+    st.randoms(),
+)
+def test_figures_lie_in_their_intervals_whatever_the_row_order(pairs, method, rng):
     for position, pair in enumerate(pairs):
         pair.position = position
 
     def figures():
         sample = [pair for pair in pairs if pair.position % 4]
         return [
-            measure_agreement(pairs, 0, largest_case).model_dump(),
-            measure_verbosity(pairs, pairs, "tie", largest_case).model_dump(),
-            measure_noise(pairs, largest_case).model_dump(),
-            measure_corrected(pairs, sample, largest_case).model_dump(),
+            measure_agreement(pairs, 0, method).model_dump(),
+            measure_verbosity(pairs, pairs, "tie", method).model_dump(),
+            measure_noise(pairs, method).model_dump(),
+            measure_corrected(pairs, sample, method).model_dump(),
         ]
 
     first = figures()

@@ -133,7 +133,7 @@ def test_labels_chosen_for_flipping_do_not_raise_the_floor():
     run(flipping(10), count=400)
     review(flips, "inconsistent")
     result = bothways("calibrate")
-    assert (result.exit_code, "40 labels sit on pairs picked" in result.output) == (2, True)
+    assert (result.exit_code, "40 labels are not part of a random sample" in result.output) == (2, True)
     review(lambda pairs: drawn(pairs, 100), "sample")
     assert bothways("calibrate").exit_code == 0
     assert read(CALIBRATION)["floor"]["pairs"] == 100
@@ -147,11 +147,11 @@ def test_nor_do_such_labels_in_the_source():
     assert calibrate(flipping(10), made).exit_code == 2
 
 
-def test_a_judge_that_cannot_be_fingerprinted_is_refused():
-    state = (verdict for verdict in "AB" * 100)
-    assert compare(rows(), judge=lambda task, a, b: next(state)).judge.prompt is None
-    result = bothways("calibrate")
-    assert (result.exit_code, "cannot be calibrated" in result.output) == (2, True)
+def test_a_python_judge_is_calibrated_for_its_declared_version():
+    compare(rows(), judge=knowing, judge_version="1")
+    assert bothways("calibrate").exit_code == 0
+    states = [compare(rows(), judge=knowing, judge_version=version).calibration for version in "12"]
+    assert states == ["current", "stale"]
 
 
 def test_a_run_that_stopped_early_is_refused():

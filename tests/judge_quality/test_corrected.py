@@ -78,7 +78,7 @@ def test_a_random_part_of_the_source_is_used():
     ("keep", "reason"),
     [
         (flipped, "inconsistent pairs are 100% of the labelled pairs and 20% of all"),
-        (lambda row: not flipped(row), "no random sample"),
+        (lambda row: not flipped(row), "not a random sample"),
         (lambda row: row["label"] == "baseline", "the candidate's losses"),
         (lambda row: int(row["input"]) < 5, "5 of the 10 cases"),
     ],

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from benchmarks import judge_quality as simulate
-from tests.judge_quality.suites import flipping, knowing, read, rows, saved, with_verdicts
+from tests.judge_quality.suites import CALIBRATION, flipping, knowing, read, rows, saved, with_verdicts
 from tests.support.command import bothways, saved_report, unless_given
 from tests.support.judge_server import OpenAIWire, judge_server
 
@@ -103,13 +103,16 @@ def test_a_run_served_by_several_versions_is_flagged():
     assert "any-00 (60 verdicts), any-01 (60 verdicts)" in saved_report()["notes"][-1]
 
 
-def test_a_version_other_than_the_calibrated_one_is_flagged():
+def test_a_version_other_than_the_calibrated_one_makes_the_calibration_stale():
     with judge_server(served_by(lambda _: "any-01")) as server:
         run()
         bothways("calibrate")
         server.decide = served_by(lambda _: "any-02")
         run("--no-cache")
-    assert "calibrated on any-01, and is now served by any-02" in saved_report()["notes"][-1]
+    report = saved_report()
+    assert (report["calibration"], report["gate"]["decision"]) == ("stale", "inconclusive")
+    assert "made on any-01, and any-02 served this run" in report["gate"]["reason"]
+    assert report["rules"]["max_flip_rate"] == 0.15 != read(CALIBRATION)["limits"]["max_flip_rate"]
 
 
 def test_noise_is_rarely_called_drift():

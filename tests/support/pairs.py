@@ -3,6 +3,11 @@
 import json
 from pathlib import Path
 
+from bothways.gate.decision import decide
+from bothways.gate.evidence import Evidence
+from bothways.gate.rules import Rules
+from bothways.gate.scope import Scope
+from bothways.pairs.pair import Skipped
 from bothways.resolve.outcomes import JudgedPair
 
 VERDICTS_OF = {
@@ -16,11 +21,30 @@ VERDICTS_OF = {
 }
 
 
-def judged(case, outcome):
+def judged(case, outcome, **fields):
     if outcome == "identical":
-        return JudgedPair(case=str(case), identical=True)
+        return JudgedPair(case=str(case), identical=True, **fields)
     first, second = VERDICTS_OF[outcome]
-    return JudgedPair(case=str(case), baseline_first=first, candidate_first=second)
+    return JudgedPair(case=str(case), baseline_first=first, candidate_first=second, **fields)
+
+
+def suite(**counts):
+    return [judged(case, outcome) for case, outcome in enumerate(outcomes(**counts))]
+
+
+def evidence(pairs, unanswered=0, controls=None, candidates=1, skipped=(), **rules):
+    lost = [skipped_row(f"lost {n}", "candidate_error", unanswered=True) for n in range(unanswered)]
+    return Evidence(
+        scope=Scope(pairs, [*lost, *skipped]), rules=Rules(**rules), controls=controls, candidates=candidates
+    )
+
+
+def gate(pairs, **options):
+    return decide(evidence(pairs, **options))
+
+
+def skipped_row(case, reason, **fields):
+    return Skipped(reason=reason, side="candidate", id="", case=str(case), task="", **fields)
 
 
 def outcomes(**counts):
@@ -71,5 +95,6 @@ def figures_of(report):
         "judge_calls",
         "usage",
         "notes",
+        "refused_before",
     )
     return {key: value for key, value in data.items() if key not in how}

@@ -2,11 +2,14 @@
 
 import random
 from bisect import bisect
+from functools import partial
 
-from bothways.gate.decision import decide
 from bothways.gate.early import EarlyStop
-from bothways.gate.release import ReleaseTest
+from bothways.gate.evidence import Evidence
 from bothways.gate.rules import Rules
+from bothways.gate.scope import Scope
+from bothways.gate.table import apply_table
+from bothways.measure.betting import stopped_interval
 from bothways.measure.figures import measure
 from tests.support.pairs import judged, outcomes
 
@@ -64,7 +67,7 @@ def coverage(mix, trials, cases, draws):
 
 def stop(cases, rules):
     """(decision or None, cases seen), for cases in the sampled order."""
-    test = EarlyStop(ReleaseTest([pair for case in cases for pair in case], [], rules), may_clear=True)
+    test = EarlyStop(Evidence(scope=Scope([pair for case in cases for pair in case]), rules=rules))
     return next(
         ((found, seen) for seen, case in enumerate(cases, 1) if (found := test.see(case))), (None, len(cases))
     )
@@ -75,27 +78,37 @@ def stopped_coverage(mix, draws, cases=300):
     for _ in range(draws):
         drawn = [draw_case(rng, case, mix, 1) for case in range(cases)]
         _, seen = stop(drawn, Rules())
-        results.append(_covered(measure([case[0] for case in drawn[:seen]], "tie", 1), true_rates(mix)))
+        figures = measure(
+            [case[0] for case in drawn[:seen]], "tie", partial(stopped_interval, heaviest_case=1)
+        )
+        results.append(_covered(figures, true_rates(mix)))
     return _shares(results)
 
 
 def full_decision(pairs, rules):
-    return decide(measure(pairs, rules.policy), ReleaseTest(pairs, [], rules)).decision
+    return apply_table(Evidence(scope=Scope(pairs), rules=rules)).decision
 
 
 def _suite(trials=1, **counts):
     return [[judged(case, outcome) for _ in range(trials)] for case, outcome in enumerate(outcomes(**counts))]
 
 
-def _astride(decision, **fixed):
-    """The two suites of 400 that one more win takes into or out of this decision."""
+def _with_category(lost, won):
+    suite = _suite(baseline=lost, candidate=400 - lost)
+    for (pair,) in suite[: lost + won]:
+        pair.category = "refunds"
+    return suite
+
+
+def _astride_a_pass(**fixed):
+    """The two suites of 400 between which one more win makes a pass."""
     rest = 400 - sum(fixed.values())
 
     def suite(wins):
         return _suite(candidate=wins, baseline=rest - wins, **fixed)
 
     def past_edge(wins):
-        return (full_decision([case[0] for case in suite(wins)], Rules()) == decision) == (decision == "pass")
+        return full_decision([case[0] for case in suite(wins)], Rules()) == "pass"
 
     edge = bisect(range(rest), False, key=past_edge)
     return suite(edge - 1), suite(edge)
@@ -103,8 +116,7 @@ def _astride(decision, **fixed):
 
 def suites_at_limits():
     """Suites of 400 cases that one pair would tip into another decision."""
-    short_of_pass, just_passing = _astride("pass", tie=40)
-    just_failing, short_of_fail = _astride("fail", tie=40)
+    short_of_pass, just_passing = _astride_a_pass(tie=40)
     return {
         "flip rate at its limit": _suite(flip_first=30, flip_second=30, candidate=270, baseline=70),
         "flip rate one pair over": _suite(flip_first=31, flip_second=30, candidate=270, baseline=69),
@@ -119,15 +131,14 @@ def suites_at_limits():
         "three limits at once": _suite(flip_first=60, invalid=20, candidate=230, baseline=60, tie=30),
         "one win short of a pass": short_of_pass,
         "just passing": just_passing,
-        "just failing": just_failing,
-        "one loss short of a fail": short_of_fail,
+        "one loss short of a failed category": _with_category(lost=27, won=13),
+        "a category that just fails": _with_category(lost=28, won=12),
     }
 
 
-def wrong_stops(suite, draws):
-    """The share of random orders in which an early stop differs from the full run."""
-    rng, rules = random.Random(0), Rules()
+def wrong_stops(suite, draws, **rules):
+    """The share of random orders in which an early stop gives another exit status than the full run."""
+    rng, rules = random.Random(0), Rules(**rules)
     full = full_decision([pair for case in suite for pair in case], rules)
-    return (
-        sum(stop(rng.sample(suite, len(suite)), rules)[0] not in (None, full) for _ in range(draws)) / draws
-    )
+    stops = [stop(rng.sample(suite, len(suite)), rules)[0] or full for _ in range(draws)]
+    return sum((each == "pass") != (full == "pass") for each in stops) / draws

@@ -9,20 +9,18 @@ from bothways.api.drift import Between, between, common_pairs
 from bothways.errors import InputError
 from bothways.gate.calibration import (
     Calibration,
-    derive_limits,
-    measure_floor,
-    refuse_bad_judge,
+    are_enough,
+    calibrate,
     require_enough,
 )
 from bothways.gate.revision import objections
 from bothways.measure.agreement import with_clear_winner
 from bothways.measure.held_out import HeldOut, is_held_out, measure_held_out
-from bothways.measure.labelling import Labelling, drawn_keys, labelling_of
+from bothways.measure.labelling import Labelling, labelling_of
+from bothways.model import OVERALL
 from bothways.pipeline import Pipeline
-from bothways.report.assess import UNTRACEABLE
 from bothways.report.view import RunView
 from bothways.runs.scope import finished
-from bothways.store.records import Plan
 
 # Every pair is judged, and the file that is about to be replaced has no say.
 _IN_FULL = {"calibration": None, "early_stop": False, "swap_sample": None, "controls": False}
@@ -45,7 +43,6 @@ def judged(pipeline: Pipeline, sources: Sequence[str], against: RunView | None) 
             raise InputError("`calibrate` takes one candidate. Choose it with --candidate.")
         pairs = store.pairs.judged(run)
         if against is None:
-            _require_traceable(run.plan)
             require_enough(
                 with_clear_winner([pair for pair in pairs if pair.best_label and not pair.identical])
             )
@@ -62,22 +59,21 @@ def judged(pipeline: Pipeline, sources: Sequence[str], against: RunView | None) 
 
 def calibration_from(view: RunView) -> Calibration:
     """Raises `InputError` for too few labels, and `GateError` for a bad judge."""
-    _require_traceable(finished(view.run)[0])
-    labelling = _labelling(view)
-    clear = with_clear_winner(labelling.fair)
-    require_enough(clear, labelling.chosen)
-    floor = measure_floor(clear)
-    refuse_bad_judge(clear, floor)
-    limits, derivation = derive_limits(floor)
+    labellings = {name: _labelling(each) for name, each in (view.criteria or {OVERALL: view}).items()}
+    winners = {name: with_clear_winner(each.fair) for name, each in labellings.items()}
+    found = {name: calibrate(clear, name) for name, clear in winners.items() if are_enough(clear)}
+    if not found:
+        best = max(winners, key=lambda name: len(winners[name]))
+        sampled = len({pair.case for pair in labellings[best].fair if pair.drawn})
+        require_enough(winners[best], labellings[best].chosen, sampled)
     judge = view.report.judge
     return Calibration(
+        **dict(next(iter(found.values()))),
         judge=judge.name,
         judge_fingerprint=view.report.judge_fingerprint,
         served_models=list(judge.served_models),
         run=view.run.id,
-        limits=limits,
-        derivation=derivation,
-        floor=floor,
+        criteria=found if view.criteria else {},
     )
 
 
@@ -90,12 +86,4 @@ def revision(before: RunView, after: RunView) -> Revision:
 
 
 def _labelling(view: RunView) -> Labelling:
-    return labelling_of(view.pairs, drawn_keys(view.store), finished(view.run)[0].seed)
-
-
-def _require_traceable(plan: Plan) -> None:
-    if not plan.cacheable:
-        raise InputError(
-            f"The judge {plan.judge.name} cannot be calibrated: its fingerprint does not capture what decides its "
-            f"verdicts, so a change would go unseen. {UNTRACEABLE}"
-        )
+    return labelling_of(view.pairs, finished(view.run)[0].seed)

@@ -80,7 +80,7 @@ def between(before: RunView, after: RunView) -> Between:
     notes = [
         f"Run {view.run.id} was served by several model versions: {', '.join(view.report.judge.served_models)}."
         for view in (before, after)
-        if len(view.report.judge.served_models) > 1
+        if len(view.report.judge.served_models) > max(1, len(view.report.judge.members))
     ]
     if len(changes) > 1:
         notes.append(
@@ -91,7 +91,7 @@ def between(before: RunView, after: RunView) -> Between:
     return Between(before=before.run.id, after=after.run.id, judge_changes=changes, notes=notes)
 
 
-def judged_again(before: RunView, settings: Settings, named: str | None) -> RunView:
+def judged_again(before: RunView, settings: Settings, named: list[str] | None) -> RunView:
     """A new run on the stored pairs that takes no verdict from the store."""
     store, (plan, _) = before.store, finished(before.run)
     settings = settings.model_copy(update=_AFRESH)
@@ -106,9 +106,10 @@ def judged_again(before: RunView, settings: Settings, named: str | None) -> RunV
     return write_view(assess(store, run, judge_calls=calls), None, settings)
 
 
-def _judge_for(earlier: JudgeIdentity, settings: Settings, named: str | None) -> Judge:
-    choice = named or (settings.judge if earlier.provider != "recorded" else None) or earlier.name
-    if choice.lower().startswith("recorded"):
+def _judge_for(earlier: JudgeIdentity, settings: Settings, named: list[str] | None) -> Judge:
+    as_before = [member.name for member in earlier.members] or earlier.name
+    choice = named or (settings.judge if earlier.provider != "recorded" else None) or as_before
+    if (choice if isinstance(choice, str) else choice[0]).lower().startswith("recorded"):
         raise InputError("Recorded verdicts cannot be given again. Name a second run, or a --judge to call.")
     judge = load_judge(choice, settings)
     if not named and (changes := _differences(earlier, judge.identity)):

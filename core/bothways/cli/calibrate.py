@@ -27,7 +27,9 @@ def calibrate(
             metavar="RUN | SOURCE", help="A stored run (latest), or labelled pairs as `run` takes them."
         ),
     ] = None,
-    judge: Annotated[str | None, Option(help="The judge for a SOURCE, as in `run`.")] = None,
+    judge: options.Judges = None,
+    judge_version: options.JudgeVersion = None,
+    criteria: options.Criteria = None,
     against: Annotated[
         str | None,
         Option(
@@ -56,9 +58,8 @@ def calibrate(
 
     settings = load_settings(**options.arguments(**flags))
     stored = _run_name(sources or ["latest"])
-    if stored and any(
-        (judge, rubric, rubric_file, template, baseline, candidate, columns, label_score, cache is False)
-    ):
+    of_judge = (judge, judge_version, criteria, rubric, rubric_file, template, cache is False)
+    if stored and any((*of_judge, baseline, candidate, columns, label_score)):
         raise InputError(
             "A stored run keeps its own pairs, judge and prompt. To choose others, give a SOURCE."
         )
@@ -94,7 +95,10 @@ def _calibrate(view: "RunView", settings: "Settings") -> None:
     made = calibration_from(view)
     assert settings.calibration
     write_json(made, settings.calibration)
-    say("\n".join(made.derivation))
+    for name, each in made.criteria.items() or [("", made)]:
+        say("\n".join([f"On {name}:"] * bool(name) + each.derivation))
+    if unlabelled := [name for name in report.criteria if name not in made.criteria]:
+        say(f"These criteria have too few labels, and keep the placeholder limits: {', '.join(unlabelled)}.")
     if outranking := sorted(limits_set(settings.set_by)):
         say(f"Your settings outrank these limits: {', '.join(outranking)}.")
     say(f"Wrote {settings.calibration}. Commit it beside your tests.")
@@ -121,6 +125,7 @@ def _check_revision(earlier: "RunView", view: "RunView", path: Path) -> None:
 
 
 def _revision_lines(found: "Revision") -> Iterator[str]:
+    from bothways.gate.checks import span
     from bothways.gate.revision import direction
 
     yield from judge_lines(found)
@@ -135,8 +140,7 @@ def _revision_lines(found: "Revision") -> Iterator[str]:
     yield f"{len(found.inconsistent):,} held-out pairs are inconsistent now."
     yield from pair_lines(found.inconsistent)
     for name, left in list(found.categories.items())[:_LISTED]:
-        low, high = left.rate_interval
-        yield f"  Category {name}: {left.inconsistent:,} of {left.pairs:,}, {left.rate:.1%} ({low:.1%} to {high:.1%})"
+        yield f"  Category {name}: {left.inconsistent:,} of {left.pairs:,}, {left.rate:.1%} ({span(left.rate_interval)})"
     if found.objections:
         yield f"Do not keep this revision. {' '.join(found.objections)}"
     else:

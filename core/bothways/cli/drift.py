@@ -30,7 +30,7 @@ def drift(
         str | None, Argument(metavar="[LATER_RUN]", help="Without it, RUN's pairs are judged again now.")
     ] = None,
     judge: Annotated[
-        str | None, Option(help="Judge again with this judge, even if it differs from RUN's.")
+        list[str] | None, Option(help="Judge again with this judge, even if it differs from RUN's. Repeat it for a panel.")
     ] = None,
     out: options.Out = None,
     assignments: options.Assignments = None,
@@ -70,6 +70,7 @@ def judge_lines(runs: "Between") -> Iterator[str]:
 
 
 def shift_line(name: str, shift: "Shift", finding: str) -> str:
+    assert shift.change_interval
     low, high = shift.change_interval
     return (
         f"  {name:<18}{shift.before:>6.1%} -> {shift.after:>6.1%}  "
@@ -84,11 +85,12 @@ def pair_lines(pairs: Sequence["PairOutcomes"]) -> Iterator[str]:
 
 
 def _lines(found: "Drift") -> Iterator[str]:
-    low, high = found.changed_rate_interval
+    from bothways.gate.checks import span
+
     yield from judge_lines(found)
     yield (
         f"The outcome changed in {len(found.changed):,} of {found.pairs:,} pairs, from {found.cases:,} cases: "
-        f"{found.changed_rate:.1%} ({low:.1%} to {high:.1%})."
+        f"{found.changed_rate:.1%} ({span(found.changed_rate_interval)})."
     )
     yield from pair_lines(found.changed)
     yield f"Paired tests by case, each at p < {found.p_limit:.2g} (order_agreement: within a run -> across runs):"

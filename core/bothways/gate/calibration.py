@@ -1,18 +1,19 @@
 """Gate limits that rest on one judge's measured floor."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from math import ceil, floor
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from bothways.errors import GateError, InputError
-from bothways.gate.checks import Check, percent
-from bothways.gate.decision import CALIBRATION
+from bothways.gate.checks import CALIBRATION, Check, percent, span
 from bothways.gate.rules import Rules
 from bothways.measure.agreement import is_right
+from bothways.measure.estimate import Estimated, MaybeEstimated, Measured
 from bothways.measure.figures import measure
-from bothways.measure.intervals import Interval, rate
+from bothways.measure.intervals import rate
+from bothways.model import OVERALL
 from bothways.resolve.outcomes import JudgedPair
 
 MIN_PAIRS, MIN_CASES = 30, 10
@@ -36,72 +37,92 @@ class Limits(BaseModel):
     max_slot_a_share: float = Field(ge=0.5, le=_SLOT_CAPS[1])
 
 
-class Floor(BaseModel):
+class Floor(Measured):
     """The judge on pairs with a labelled clear winner, where it has no excuse to flip."""
 
     pairs: int
     cases: int
-    found: float = Field(description="The share of those winners that it picked in both orders.")
-    found_interval: Interval
-    flip_rate: float
-    flip_rate_interval: Interval
-    slot_a_share: float | None
-    slot_a_share_interval: Interval | None
+    found: Estimated = Field(description="The share of those winners that it picked in both orders.")
+    flip_rate: Estimated
+    slot_a_share: MaybeEstimated
     invalid_rate: float
 
 
-class Calibration(BaseModel):
-    schema_version: Literal[1] = 1
-    judge: str
-    judge_fingerprint: str
-    served_models: list[str]
-    run: str
+class Calibrated(BaseModel):
+    """The limits for one criterion, and how they came about."""
+
     limits: Limits
     derivation: list[str]
     floor: Floor
 
 
-def staleness_check(calibration: Calibration, fingerprint: str) -> Check:
-    current = calibration.judge_fingerprint == fingerprint
+class Calibration(Calibrated):
+    schema_version: Literal[1] = 1
+    judge: str
+    judge_fingerprint: str
+    served_models: list[str]
+    run: str
+    criteria: dict[str, Calibrated] = Field(
+        {}, description="Each criterion that had enough labels. The top level repeats the first of them."
+    )
+
+
+def staleness_check(calibration: Calibration, fingerprint: str, served_models: Collection[str]) -> Check:
+    """A calibration holds for one fingerprint, and for the model versions that served its run."""
     made_for = f"{calibration.judge} ({calibration.judge_fingerprint})"
+    stale = None
+    if calibration.judge_fingerprint != fingerprint:
+        stale = f"it belongs to {made_for}, and this judge's fingerprint is {fingerprint}"
+    elif calibration.served_models and (new := sorted({*served_models} - {*calibration.served_models})):
+        stale = f"it was made on {', '.join(calibration.served_models)}, and {', '.join(new)} served this run"
     return Check(
         name=CALIBRATION,
         about="judge",
         value=None,
         limit=None,
-        result="pass" if current else "undecided",
-        detail=f"The calibration belongs to this judge, {made_for}."
-        if current
-        else f"The calibration is stale: it belongs to {made_for}, and this judge's fingerprint is {fingerprint}.",
+        result="undecided" if stale else "pass",
+        detail=f"The calibration is stale: {stale}."
+        if stale
+        else f"The calibration belongs to this judge, {made_for}.",
     )
 
 
-def require_enough(clear: Sequence[JudgedPair], chosen: int = 0) -> None:
+def calibrate(clear: Sequence[JudgedPair], criterion: str = OVERALL) -> Calibrated:
+    """From pairs with a labelled clear winner. Raises `GateError` for a bad judge."""
+    measured = measure_floor(clear)
+    refuse_bad_judge(clear, measured, criterion)
+    limits, derivation = derive_limits(measured)
+    return Calibrated(limits=limits, derivation=derivation, floor=measured)
+
+
+def are_enough(clear: Sequence[JudgedPair]) -> bool:
+    return len(clear) >= MIN_PAIRS and len({pair.case for pair in clear}) >= MIN_CASES
+
+
+def require_enough(clear: Sequence[JudgedPair], chosen: int = 0, sampled: int = 0) -> None:
+    """`chosen` labels do not count, and `sampled` cases have been labelled at random already."""
     cases = len({pair.case for pair in clear})
-    if len(clear) < MIN_PAIRS or cases < MIN_CASES:
-        left_out = (
-            f" {chosen:,} labels sit on pairs picked for being inconsistent, and do not count."
-            if chosen
-            else ""
-        )
+    if not are_enough(clear):
+        size = max(50, 10 * ceil(1.3 * sampled * MIN_PAIRS / max(len(clear), MIN_PAIRS // 4) / 10))
+        left_out = f" {chosen:,} labels are not part of a random sample, and do not count." if chosen else ""
         raise InputError(
             f"Calibration needs {MIN_PAIRS} pairs with a labelled clear winner, from {MIN_CASES} cases or more, "
             f"and has {len(clear)} from {cases}.{left_out} "
-            "Fill a `label` column, or label a run with `bothways review --sample 50`."
+            f"Fill a `label` column, or label a run with `bothways review --sample {size}`."
         )
 
 
 def measure_floor(clear: Sequence[JudgedPair]) -> Floor:
     found = rate((pair.case, is_right(pair)) for pair in clear)
-    return Floor(**dict(measure(clear, "tie")), found=found.value, found_interval=found.interval)
+    return Floor(**dict(measure(clear, "tie")), found=found)
 
 
-def refuse_bad_judge(clear: Sequence[JudgedPair], measured: Floor) -> None:
+def refuse_bad_judge(clear: Sequence[JudgedPair], measured: Floor, criterion: str = OVERALL) -> None:
     if objections := [*_on_winners(clear, measured), *_on_order(measured)]:
         raise GateError(
             "\n".join(
                 [
-                    "The judge is refused, and no calibration was written.",
+                    f"The judge is refused{criterion and ' on ' + criterion}, and no calibration was written.",
                     *(f"- {each}" for each in objections),
                 ]
             )
@@ -131,7 +152,7 @@ def _on_winners(clear: Sequence[JudgedPair], measured: Floor) -> list[str]:
     elif ends[0] <= 0.5:
         objections.append(
             f"It is no better than chance: {percent(right)} of the winners that it picks are right "
-            f"({_span(ends)}), where a coin gets half."
+            f"({span(ends)}), where a coin gets half."
         )
     return objections
 
@@ -144,7 +165,7 @@ def _on_order(measured: Floor) -> list[str]:
         )
     if measured.slot_a_share is not None and not _SLOT_CAPS[0] <= measured.slot_a_share <= _SLOT_CAPS[1]:
         objections.append(
-            f"Its slot-A share is {percent(measured.slot_a_share)} (allowed: {_span(_SLOT_CAPS)})."
+            f"Its slot-A share is {percent(measured.slot_a_share)} (allowed: {span(_SLOT_CAPS)})."
         )
     if measured.invalid_rate > (most := Rules().max_invalid_rate):
         objections.append(
@@ -155,7 +176,7 @@ def _on_order(measured: Floor) -> list[str]:
 
 def derive_limits(measured: Floor) -> tuple[Limits, list[str]]:
     """The limits of an accepted judge, and how each came about."""
-    assert measured.slot_a_share_interval
+    assert measured.slot_a_share_interval and measured.flip_rate_interval
     low, high = measured.slot_a_share_interval
     limits = Limits(
         max_flip_rate=min(_FLIP_CAP, ceil(100 * (measured.flip_rate_interval[1] + _HEADROOM)) / 100),
@@ -164,14 +185,10 @@ def derive_limits(measured: Floor) -> tuple[Limits, list[str]]:
     )
     return limits, [
         f"On {measured.pairs:,} pairs with a labelled clear winner, from {measured.cases:,} cases, the judge finds "
-        f"{percent(measured.found)} of the winners ({_span(measured.found_interval)}).",
-        f"Its floor flip rate is {percent(measured.flip_rate)} ({_span(measured.flip_rate_interval)}). "
+        f"{percent(measured.found)} of the winners ({span(measured.found_interval)}).",
+        f"Its floor flip rate is {percent(measured.flip_rate)} ({span(measured.flip_rate_interval)}). "
         f"max_flip_rate = {limits.max_flip_rate}: the upper end plus {_HEADROOM}, rounded up, at most {_FLIP_CAP}.",
-        f"Its slot-A share is {percent(measured.slot_a_share)} ({_span((low, high))}). "
+        f"Its slot-A share is {percent(measured.slot_a_share)} ({span((low, high))}). "
         f"min_slot_a_share = {limits.min_slot_a_share} and max_slot_a_share = {limits.max_slot_a_share}: that interval "
         f"and 0.5, widened by {_HEADROOM}, rounded outward, within {_SLOT_CAPS[0]} to {_SLOT_CAPS[1]}.",
     ]
-
-
-def _span(interval: Interval) -> str:
-    return f"{percent(interval[0])} to {percent(interval[1])}"

@@ -1,154 +1,204 @@
-"""Tells when a random part of the cases has settled the decision that all of them would give.
+"""Tells when a random part of the cases has settled whether all of them would pass.
 
-Each gate check asks whether a sum over all cases is above a limit, which `TotalExceeds` tests. A wrong stop
-has a chance of 5% at most:
-- If the full run finds the judge unreliable, a `pass` or `fail` needs that very check cleared, at 5%.
-- Otherwise the possible errors are a false `judge_unreliable` (4%), `pass` (0.5%) and `fail` (0.5%).
-`inconclusive` is never settled early.
+Each check of the gate becomes a claim about a sum over all cases, which `TotalExceeds` tests. A stop gives another
+exit status than the full run with a chance of 5% at most:
+- If the full run would not pass, one of its checks is not met, and a pass needs that very check cleared, at 5%.
+- If it would pass, every claim against it is false, and their weighted evidence reaches 20 with a chance of 5%.
+
+Once a pass is out of reach, the decision is `judge_unreliable` or `fail` if that is proven too, and otherwise
+`inconclusive`.
 """
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from math import inf, sqrt
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import TypeAlias
 
-from bothways.gate.release import ReleaseTest
-from bothways.measure.figures import slot_a_picks
-from bothways.measure.intervals import t_quantile
-from bothways.model import FLIPS, Decision
+from bothways.gate.checks import percent, span
+from bothways.gate.claims import Claim, Population, condition_claims, rate_claim
+from bothways.gate.conditions import Condition, release_conditions
+from bothways.gate.evidence import Evidence
+from bothways.gate.judge import FEW_TOLD_APART, LABELLED_WINNERS, RIGHT_PICKS, TOLD_APART, limits_of
+from bothways.gate.release import label_findings, missing_categories
+from bothways.gate.sample import gap_checks, size_check
+from bothways.gate.table import judge_matters
+from bothways.measure.cases import distance_from, profile_of, split_by_category
+from bothways.measure.figures import SLOT_A_SHARE
+from bothways.measure.intervals import ALPHA
+from bothways.model import SIDES, Decision
 from bothways.resolve.outcomes import JudgedPair
 
 Case: TypeAlias = Sequence[JudgedPair]
-Values: TypeAlias = Callable[[Case], Iterable[float | None]]
+# Claims with the share of the error that each may use. The shares add up to at most 1.
+Weighted: TypeAlias = list[tuple[Claim, float]]
 
-_CLEARED = 1 / 0.05
-_UNRELIABLE = 1 / 0.04
-_RELEASE = 1 / 0.005
-# Shares of the evidence against the judge, by how often each check is the one that fails.
-_FLIPS, _SLOT_HIGH, _SLOT_LOW, _INVALID = 0.65, 0.15, 0.1, 0.1
-# The release bounds assume that at least this share of pairs is counted, which is tested too.
-_COUNTED = 0.5
-
-
-class _RateTest:
-    """Evidence that (value - limit), times `sign`, adds up over all cases to more than `excess`."""
-
-    def __init__(
-        self, values: Values, limit: float, sign: int, cases: int, size: int, excess: float = 0
-    ) -> None:
-        from bothways.measure.betting import TotalExceeds
-
-        self._values, self._limit, self._sign = values, limit, sign
-        self.test = TotalExceeds(cases, -size * (limit if sign > 0 else 1 - limit), excess)
-
-    def see(self, case: Case) -> None:
-        self.test.see(
-            self._sign * sum(value - self._limit for value in self._values(case) if value is not None)
-        )
+_BAR = 1 / ALPHA
+# By how often each is what blocks a release.
+_GROUP_SHARES = {"judge": 0.3, "short": 0.6, "worse": 0.1}
+_LIMIT_SHARES = {"flip_rate": 0.65, "slot_a_share": 0.125, "invalid_rate": 0.1}
+# A sound judge is cleared within this many cases, so a clear loss can still be called `fail`.
+_PATIENCE, _PATIENT_SHARE = 120, 0.25
+# Past this share of the cases, the full run's decision is worth the calls that are left.
+_NEARLY_ALL = 0.8
 
 
 class EarlyStop:
-    """`release` holds all of the run's pairs; only their cases and identity are read from it."""
+    """No verdict is read from the evidence: they come through `see`."""
 
-    def __init__(self, release: ReleaseTest, *, may_clear: bool) -> None:
-        """`may_clear` is false where the gate has checks that a part of the cases cannot settle."""
-        rules = self._rules = release.rules
-        sizes = Counter(pair.case for pair in release.pairs)
-        cases, size = len(sizes), max(sizes.values())
-        enough = (
-            len({pair.case for pair in release.pairs if rules.line or not pair.identical}) >= rules.min_cases
-        )
-        self.cases = cases
-        # Where the judge does not matter, few pairs differ, and its faults are no decision.
-        self._open = enough and release.without_judge() is None
-        self._may_clear = may_clear
-        self._picks = 0
-
-        limits: list[tuple[Values, float, int, int]] = [
-            (_flips, rules.max_flip_rate, 1, size),
-            (_slots, rules.max_slot_a_share, 1, 2 * size),
-            (_slots, rules.min_slot_a_share, -1, 2 * size),
-            (_invalid, rules.max_invalid_rate, 1, size),
-        ]
-        self._over = [_RateTest(values, limit, sign, cases, most) for values, limit, sign, most in limits]
-        self._under = [_RateTest(values, limit, -sign, cases, most) for values, limit, sign, most in limits]
-        self._release: dict[Decision, _RateTest] = {}
-        if line := rules.line:
-            policy = rules.policy
-            margin = _margin(sizes + Counter(release.unanswered), len(release.pairs), line, release.alpha)
-            lost = line * len(release.unanswered)
-            self._under.append(
-                _RateTest(
-                    lambda case: (pair.score(policy) is not None for pair in case), _COUNTED, 1, cases, size
-                )
-            )
-            self._release = {
-                "pass": _RateTest(
-                    lambda case: (p.cautious_score(policy) for p in case), line, 1, cases, size, margin + lost
-                ),
-                "fail": _RateTest(
-                    lambda case: (p.score(policy) for p in case), line, -1, cases, size, margin
-                ),
-            }
-        # Several candidates share the chance of a false pass.
-        self._release_bar = _RELEASE * release.candidates
+    def __init__(self, evidence: Evidence) -> None:
+        evidence = replace(evidence, scope=evidence.scope.whole)
+        scope = evidence.scope
+        self.settled: Decision | None = None
+        self._evidence = evidence
+        self._cases = len({pair.case for pair in scope.every})
+        self._seen, self._picks, self._out_of_reach = 0, 0.0, False
+        # Where the judge does not matter, few pairs differ, and its faults decide nothing.
+        self._open = size_check(evidence).result == "pass" and judge_matters(evidence)
+        self._may_pass = _may_pass(evidence)
+        self._stand_ins = defaultdict(list)
+        for pair in scope.without_verdicts:
+            self._stand_ins[pair.case].append(pair)
+        self._suite = Population(scope.every, scope.without_verdicts)
+        stand_ins = split_by_category(scope.without_verdicts)
+        pairs = split_by_category(scope.every)
+        self._categories = {
+            name: Population(pairs.get(name, ()), stand_ins.get(name, ())) for name in scope.categories
+        }
+        self._labelled = Population(_labelled_winners(scope.every), ())
+        self._against: dict[str, Weighted] = {}
+        self._judge_cleared_by = self._claims_on_judge()
+        self._release_cleared_by = self._claims_on_release(release_conditions(evidence, scope.categories))
 
     def see(self, case: Case) -> Decision | None:
-        """The decision, once this and the earlier cases settle it."""
-        if not self._open:
-            return None
-        self._picks += len(_slots(case))
-        for test in (*self._over, *self._under, *self._release.values()):
-            test.see(case)
-        return self._against_judge() or self._on_release()
+        """The decision, once this and the earlier cases of the seeded order settle it."""
+        if self.settled or not self._open:
+            return self.settled
+        self._seen += 1
+        stand_ins = self._stand_ins.get(case[0].case, [])
+        self._suite.see(case, stand_ins)
+        self._labelled.see(_labelled_winners(case), ())
+        for name, pairs in split_by_category(case).items():
+            self._categories[name].see(pairs, [pair for pair in stand_ins if pair.category == name])
+        picks = SLOT_A_SHARE._replace(value=lambda _: 1.0)
+        self._picks += 2 * distance_from(0.0, profile_of([*case, *stand_ins]), picks)
+        self.settled = self._decision()
+        return self.settled
 
-    def _against_judge(self) -> Decision | None:
+    def strongest_objection(self) -> Claim:
+        """The claim that did the most to block the release."""
+        groups = {"judge_unreliable": ["judge"], "fail": ["worse"]}.get(
+            self.settled or "", list(self._against)
+        )
+        weighted = (each for group in groups for each in self._objections(group))
+        return max(weighted, key=lambda each: each[0].evidence * each[1])[0]
+
+    def _decision(self) -> Decision | None:
+        evidence = {
+            group: sum(claim.evidence * share for claim, share in self._objections(group))
+            for group in self._against
+        }
+        shares = {group: _GROUP_SHARES[group] for group, claims in self._against.items() if claims}
+        against = sum(evidence[group] * share for group, share in shares.items()) / sum(shares.values())
+        # Several criteria share the chance of a wrong stop, and several candidates that of a wrong pass.
+        self._out_of_reach |= against >= _BAR * self._evidence.criteria
+        bar = _BAR * self._evidence.candidates
+        judge_cleared = self._picks >= self._evidence.rules.min_picks and _proven(self._judge_cleared_by, bar)
+        if not self._out_of_reach:
+            return (
+                "pass"
+                if self._may_pass and judge_cleared and _proven(self._release_cleared_by, bar)
+                else None
+            )
+        if evidence["judge"] >= _BAR:
+            return "judge_unreliable"
+        if judge_cleared and evidence["worse"] >= _BAR:
+            return "fail"
+        earliest = min(_PATIENCE, _PATIENT_SHARE * self._cases)
+        return "inconclusive" if earliest <= self._seen <= _NEARLY_ALL * self._cases else None
+
+    def _objections(self, group: str) -> Weighted:
         # With few picks, controls may yet excuse the slot share.
-        slots = 1 if self._picks >= self._rules.min_picks else 0
-        weights = (_FLIPS, _SLOT_HIGH * slots, _SLOT_LOW * slots, _INVALID)
-        evidence = sum(
-            weight * over.test.evidence for weight, over in zip(weights, self._over, strict=True) if weight
-        )
-        return "judge_unreliable" if evidence >= _UNRELIABLE else None
+        few_picks = self._picks < self._evidence.rules.min_picks
+        return [each for each in self._against[group] if not (few_picks and each[0].check == "slot_a_share")]
 
-    def _on_release(self) -> Decision | None:
-        cleared = self._picks >= self._rules.min_picks and all(
-            under.test.peak >= _CLEARED for under in self._under
-        )
-        if not (cleared and self._may_clear):
-            return None
-        if not self._release:
-            return "pass"
-        return next(
-            (name for name, rule in self._release.items() if rule.test.peak >= self._release_bar), None
-        )
+    def _claims_on_judge(self) -> list[Claim]:
+        """Adds the claims against the judge, and returns those that clear it."""
+        suite = self._suite
+        against: Weighted = []
+        clearing = [rate_claim(suite, TOLD_APART, FEW_TOLD_APART, over=True)]
+        for limit in limits_of(self._evidence.rules):
+            for end, over in ((limit.high, True), (limit.low, False)):
+                if not limit.blocks or end == float(over):
+                    # No rate lies over 1 or under 0.
+                    continue
+                share = f"{'over' if over else 'under'} {percent(end)}"
+                finding = f"{limit.finding.format(share)}, which is past the limit."
+                claim = rate_claim(suite, limit.metric, end, over=over, check=limit.name, finding=finding)
+                against.append((claim, _LIMIT_SHARES[limit.name]))
+                clearing.append(rate_claim(suite, limit.metric, end, over=not over))
+        if self._labelled.cases >= LABELLED_WINNERS:
+            beats_chance = Condition("agreement", "", RIGHT_PICKS, "must_reach", 0.5, ALPHA)
+            clearing.append(condition_claims(self._labelled, beats_chance, always_counted=False)[0])
+        self._against["judge"] = against
+        return clearing
+
+    def _claims_on_release(self, conditions: Iterable[Condition]) -> list[Claim]:
+        """Adds the claims that the candidate falls short or is worse, and returns those that clear it."""
+        clearing = []
+        against: dict[str, list[tuple[Claim, bool]]] = {"short": [], "worse": []}
+        policy = self._evidence.rules.policy
+        for condition in conditions:
+            population = (
+                self._suite if condition.category is None else self._categories.get(condition.category)
+            )
+            if population is None:
+                continue
+            plain = not condition.counting
+            always_counted = plain and condition.role == "must_reach" and policy != "consistent-only"
+            met, not_met = condition_claims(population, condition, always_counted=always_counted)
+            clearing.append(met)
+            worse = condition.role == "may_block" and condition.proves_worse
+            against["worse" if worse else "short"].append((not_met, condition.category is None))
+        self._against |= {group: _shared(claims) for group, claims in against.items()}
+        return clearing
 
 
-def _flips(case: Case) -> list[float]:
-    return [pair.outcome in FLIPS for pair in case if not pair.identical]
+class EarlyStopAll:
+    """Over the criteria that the decision covers."""
+
+    def __init__(self, evidence: Mapping[str, Evidence]) -> None:
+        self._tests = {name: EarlyStop(each) for name, each in evidence.items()}
+
+    def see(self, case: Mapping[str, Case]) -> bool:
+        """Whether every criterion has passed, or one cannot."""
+        settled = [test.see(case[name]) for name, test in self._tests.items()]
+        return all(each == "pass" for each in settled) or any(each not in (None, "pass") for each in settled)
 
 
-def _invalid(case: Case) -> list[float]:
-    return [pair.outcome == "invalid" for pair in case if not pair.identical]
+def _may_pass(evidence: Evidence) -> bool:
+    """False where the gate has a check that a part of the cases cannot clear."""
+    rules, scope = evidence.rules, evidence.scope
+    if rules.check_verbosity or rules.check_length_controlled or evidence.has_stale_calibration:
+        return False
+    labels = label_findings(evidence, (pair for pair in scope.every if pair.differs and pair.best_label))
+    return all(each.result == "pass" for each in (*gap_checks(scope), *missing_categories(evidence))) and all(
+        each.result == "pass" for each in labels
+    )
 
 
-def _slots(case: Case) -> list[float]:
-    return [picked_a for _, picked_a in slot_a_picks(case)]
+def _labelled_winners(pairs: Iterable[JudgedPair]) -> list[JudgedPair]:
+    return [pair for pair in pairs if pair.differs and pair.label in SIDES]
 
 
-def _margin(sizes: Counter[str], pairs: int, line: float, alpha: float) -> float:
-    """A sum of (score - line) past which `t_interval` clears the line, whatever the scores are.
+def _proven(claims: Iterable[Claim], bar: float) -> bool:
+    return all(claim.peak >= bar for claim in claims)
 
-    No case's residual exceeds its size times max(centre, 1 - centre), and the centre lies sum / weight from
-    the line. Solving "sum >= t * norm of residuals" with those bounds gives the margin.
-    """
-    added = max(sizes.values())
-    norm = sqrt(sum(size**2 for size in sizes.values()) + 2 * added**2)
-    weight = _COUNTED * pairs
-    effective = (weight / norm) ** 2
-    if effective <= 2:
-        return inf
-    reach = t_quantile(effective - 1, alpha) * sqrt(effective / (effective - 1)) * norm
-    if reach >= weight:
-        return inf
-    return reach * max(line, 1 - line) / (1 - reach / weight) + added * abs(1 - 2 * line)
+
+def _shared(claims: Sequence[tuple[Claim, bool]]) -> Weighted:
+    """Each claim says whether it is about the whole suite. The first weighs most, and categories share one part."""
+    counts = Counter(whole for _, whole in claims)
+    parts = [
+        8.0 if not index else 1.0 if whole else 2 / counts[False] for index, (_, whole) in enumerate(claims)
+    ]
+    total = sum(parts)
+    return [(claim, part / total) for (claim, _), part in zip(claims, parts, strict=True)]

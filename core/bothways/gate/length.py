@@ -1,10 +1,10 @@
 """The two optional checks on length. One that cannot be measured is undecided."""
 
-from typing import Literal
+from functools import partial
 
-from bothways.gate.checks import Check, percent
-from bothways.gate.release import ReleaseTest
-from bothways.measure.intervals import t_interval
+from bothways.gate.checks import Check, percent, span
+from bothways.gate.evidence import Evidence
+from bothways.measure.intervals import ALPHA, t_interval
 from bothways.measure.length_control import LengthControl
 from bothways.measure.verbosity import MIN_CASES, LengthBias
 
@@ -23,6 +23,7 @@ def verbosity_check(bias: LengthBias | None) -> Check:
         name="verbosity",
         about="judge",
         value=bias.gap,
+        interval=bias.gap_interval,
         limit=0,
         result="pass" if bias.favours == "neither" else "fail",
         detail=bias_finding(bias),
@@ -37,23 +38,28 @@ def bias_finding(bias: LengthBias) -> str:
     )
 
 
-def length_controlled_check(release: ReleaseTest, line: float) -> Check:
+def length_controlled_check(evidence: Evidence, line: float) -> Check:
     """The release rule again, with length balanced."""
-    policy = release.rules.policy
-    plain = LengthControl(release.pairs, lambda pair: pair.score(policy))
-    cautious = LengthControl(release.pairs, lambda pair: pair.cautious_score(policy))
-    lower = cautious.win_rate(lambda cases: t_interval(cases, release.alpha), release.unanswered).interval
-    upper = plain.win_rate(lambda cases: t_interval(cases, release.alpha)).interval
-    result: Literal["pass", "fail", "undecided"] = "undecided"
-    value, detail = None, f"There is no length-controlled win rate. {plain.withheld or cautious.withheld}"
+    pairs, policy = evidence.scope.gated, evidence.rules.policy
+    method = partial(t_interval, alpha=ALPHA / evidence.candidates)
+    plain = LengthControl(pairs, lambda pair: pair.score(policy), per_case=True)
+    cautious = LengthControl(pairs, lambda pair: pair.cautious_score(policy), per_case=True)
+    lower, upper = cautious.win_rate(method).interval, plain.win_rate(method).interval
+    check = Check(
+        name="length_controlled",
+        about="release",
+        value=None,
+        limit=line,
+        result="undecided",
+        detail=f"There is no length-controlled win rate. {plain.withheld or cautious.withheld}",
+    )
     if lower and upper:
-        low, high = lower[0], upper[1]
-        result = "pass" if low >= line else "fail" if high < line else "undecided"
-        value = high if result == "fail" else low
-        detail = (
-            f"With length controlled the win rate is {percent(low)} to {percent(high)}, "
+        check.interval = low, high = lower[0], upper[1]
+        reaches = low >= line or evidence.rules.release == "no-regression"
+        check.result = "fail" if high < line else "pass" if reaches else "undecided"
+        check.value = high if high < line else low
+        check.detail = (
+            f"With length controlled the win rate is {span(check.interval)}, "
             f"against the release line of {percent(line)}."
         )
-    return Check(
-        name="length_controlled", about="release", value=value, limit=line, result=result, detail=detail
-    )
+    return check

@@ -18,7 +18,7 @@ class Rules(CriteriaSettings):
     require_categories: list[str] = Field([], description="Categories that must each pass by themselves.")
     min_cases: int = Field(50, ge=1, description="Fewer cases are `too_few`.")
     min_picks: int = Field(
-        20, ge=1, description="Verdicts that must pick a side for the judge to be trusted."
+        20, ge=1, description="With fewer verdicts for a side, a judge that mostly ties needs controls."
     )
     max_flip_rate: Share = Field(0.15, description="Highest flip rate of a reliable judge.")
     min_slot_a_share: Share = Field(0.40, description="Lowest slot-A share of a reliable judge.")
@@ -41,12 +41,26 @@ class Rules(CriteriaSettings):
         return [str(name) for name in names] if isinstance(names, list | tuple) else names
 
     @model_validator(mode="after")
-    def _slot_limits_in_order(self) -> Self:
+    def _without_contradiction(self) -> Self:
         if self.min_slot_a_share > self.max_slot_a_share:
             raise ValueError("min_slot_a_share is over max_slot_a_share; exchange them")
         if both := sorted({*self.accept_categories} & {*self.require_categories}):
             raise ValueError(f"{both[0]!r} is in accept_categories and in require_categories; keep it in one")
+        if self.criteria and not self.gated:
+            raise ValueError("no criterion is gated. Gate one, or audit the judge alone with --release none")
         return self
+
+    @property
+    def gated(self) -> list[str]:
+        """The criteria that the decision covers."""
+        return [name for name, criterion in self.criteria.items() if criterion.gated]
+
+    def for_criterion(self, name: str) -> Self:
+        """`better` is asked of the first gated criterion, and the others must not be worse."""
+        if name not in self.criteria:
+            return self
+        usual = "not-worse" if self.release == "better" and name != self.gated[0] else self.release
+        return self.model_copy(update={"release": self.criteria[name].release or usual})
 
     @property
     def line(self) -> float | None:

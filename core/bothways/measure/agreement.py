@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from bothways.measure.intervals import Interval, interval_method, rate
+from bothways.measure.estimate import MaybeEstimated, Measured
+from bothways.measure.intervals import IntervalMethod, rate, t_interval
 from bothways.model import INCONSISTENT, LABELS, ORDERS, OUTCOMES, Label, Outcome
 from bothways.resolve.outcomes import JudgedPair, winner
 
@@ -19,22 +20,18 @@ _RESOLVED: dict[Outcome | None, Resolved] = {
 }
 
 
-class Agreement(BaseModel):
+class Agreement(Measured):
     """Flipped and unstable pairs count as ties, and invalid pairs as wrong. Identical pairs are left out."""
 
     labelled: int
     chosen: int = Field(
-        description="Labels given because the pair was inconsistent. They make the judge look worse than it is."
+        description="Labels on pairs that were picked for a reason, such as a flip. They may flatter or wrong the judge."
     )
-    accuracy: float | None = Field(description="The resolved outcome against the label, three ways.")
-    accuracy_interval: Interval | None
-    accuracy_baseline_first: float | None
-    accuracy_baseline_first_interval: Interval | None
-    accuracy_candidate_first: float | None
-    accuracy_candidate_first_interval: Interval | None
-    clear_winners: int = Field(description="Pairs whose label is no tie.")
-    accuracy_clear_winners: float | None
-    accuracy_clear_winners_interval: Interval | None
+    accuracy: MaybeEstimated = Field(description="The resolved outcome against the label, three ways.")
+    accuracy_baseline_first: MaybeEstimated
+    accuracy_candidate_first: MaybeEstimated
+    clear_winners: int = Field(description="Pairs whose label names a winner.")
+    accuracy_clear_winners: MaybeEstimated
     kappa: float | None = Field(description="Cohen's kappa, over the pairs that are not invalid.")
     confusion: dict[Label, dict[Resolved, int]] = Field(
         description="Pairs by label, then by resolved outcome."
@@ -54,12 +51,11 @@ def with_clear_winner(labelled: Sequence[JudgedPair]) -> list[JudgedPair]:
 
 
 def measure_agreement(
-    labelled: Sequence[JudgedPair], chosen: int = 0, largest_case: int | None = None
+    labelled: Sequence[JudgedPair], chosen: int = 0, method: IntervalMethod = t_interval
 ) -> Agreement | None:
     """Each pair has a label and a verdict in both orders."""
     if not labelled:
         return None
-    method = interval_method(largest_case)
     rows = [(pair.case, pair.best_label, resolved(pair)) for pair in labelled]
     counts = Counter((label, said) for _, label, said in rows)
     confusion = {label: {said: counts[label, said] for said in _COLUMNS} for label in LABELS}
@@ -74,15 +70,11 @@ def measure_agreement(
     return Agreement(
         labelled=len(labelled),
         chosen=chosen,
-        accuracy=both.value,
-        accuracy_interval=both.interval,
-        accuracy_baseline_first=baseline_first.value,
-        accuracy_baseline_first_interval=baseline_first.interval,
-        accuracy_candidate_first=candidate_first.value,
-        accuracy_candidate_first_interval=candidate_first.interval,
+        accuracy=both,
+        accuracy_baseline_first=baseline_first,
+        accuracy_candidate_first=candidate_first,
         clear_winners=len(labelled) - sum(confusion["tie"].values()),
-        accuracy_clear_winners=clear.value,
-        accuracy_clear_winners_interval=clear.interval,
+        accuracy_clear_winners=clear,
         kappa=_kappa(confusion),
         confusion=confusion,
     )

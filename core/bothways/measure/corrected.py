@@ -11,24 +11,23 @@ from functools import cache
 from math import fsum, hypot, sqrt
 from typing import NamedTuple, TypeAlias
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from bothways.measure.intervals import ALPHA, Interval, IntervalMethod, interval_method, rate, t_quantile
+from bothways.measure.estimate import Estimate, Interval, MaybeEstimated, Measured
+from bothways.measure.intervals import ALPHA, IntervalMethod, rate, t_interval, t_quantile
 from bothways.model import ORDERS, Verdict
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
 
 MIN_CASES = 10
 
 
-class Corrected(BaseModel):
-    """The win rate that people would give. Identical pairs count as ties."""
+class Corrected(Measured):
+    """The win rate that people would give. Identical pairs count as ties, and unanswered cases as losses."""
 
     labelled: int = Field(description="Pairs in the random sample.")
     cases: int = Field(description="Cases in the random sample.")
-    win_rate: float | None = None
-    win_rate_interval: Interval | None = None
-    labels_only_win_rate: float | None = Field(None, description="From the sample alone, without the judge.")
-    labels_only_win_rate_interval: Interval | None = None
+    win_rate: MaybeEstimated
+    labels_only_win_rate: MaybeEstimated = Field(description="From the sample alone, without the judge.")
     judge_weight: float | None = Field(None, description="From 0 to 1; 0 where the judge does not help.")
     withheld: str | None = Field(None, description="Why there is no estimate.")
 
@@ -47,11 +46,15 @@ _Cases: TypeAlias = Counter[_Case]
 
 
 def measure_corrected(
-    pairs: Sequence[JudgedPair], sample: Sequence[JudgedPair], largest_case: int | None = None
+    pairs: Sequence[JudgedPair], sample: Sequence[JudgedPair], method: IntervalMethod = t_interval
 ) -> Corrected:
-    """`sample` is a random part of the pairs that are not identical, each with a label."""
-    counts = Corrected(labelled=len(sample), cases=len({pair.case for pair in sample}))
-    method = interval_method(largest_case)
+    """`sample` is a random part of the pairs that differ, each with a label."""
+    counts = Corrected(
+        labelled=len(sample),
+        cases=len({pair.case for pair in sample}),
+        win_rate=Estimate(),
+        labels_only_win_rate=Estimate(),
+    )
     people = {pair.position: label_score(pair.best_label) for pair in sample if pair.best_label}
     value, interval = rate(((pair.case, people[pair.position]) for pair in sample), method)
     if counts.cases < MIN_CASES or value is None or interval is None:
@@ -60,16 +63,14 @@ def measure_corrected(
     alone = powered = (value, interval)
     weight = 0.0
     # An early stop depends on the verdicts, so only the labels' own interval is valid after one.
-    if largest_case is None and len(sample) < sum(not pair.identical for pair in pairs):
+    if method is t_interval and len(sample) < sum(pair.differs for pair in pairs):
         weight, powered = _powered(_by_case(pairs, people))
-    alone, powered = _with_identical((alone, powered), pairs, method)
+    alone, powered = _with_known_results((alone, powered), pairs, method)
     return Corrected(
         labelled=counts.labelled,
         cases=counts.cases,
-        win_rate=powered[0],
-        win_rate_interval=powered[1],
-        labels_only_win_rate=alone[0],
-        labels_only_win_rate_interval=alone[1],
+        win_rate=Estimate(*powered),
+        labels_only_win_rate=Estimate(*alone),
         judge_weight=weight,
     )
 
@@ -89,7 +90,7 @@ def _prediction(*verdicts: Verdict | None) -> float:
 def _by_case(pairs: Sequence[JudgedPair], people: dict[int, float]) -> _Cases:
     sums: dict[str, list[float]] = {}
     for pair in pairs:
-        if not pair.identical:
+        if pair.differs:
             judge = _prediction(pair.baseline_first, pair.candidate_first)
             case = sums.setdefault(pair.case, [0.0] * 5)
             case[0] += 1
@@ -149,17 +150,19 @@ def _influence(case: _Case, total: _Case) -> tuple[float, float]:
     return (case.people - total.people * share) / total.labelled, on_all - on_labelled
 
 
-def _with_identical(
+def _with_known_results(
     estimates: Sequence[tuple[float, Interval]], pairs: Sequence[JudgedPair], method: IntervalMethod
 ) -> Sequence[tuple[float, Interval]]:
-    """Identical pairs are ties to anyone, and need no label. Their share is uncertain too."""
-    if not any(pair.identical for pair in pairs):
+    """Identical pairs and unanswered cases need no label. Their share is uncertain too."""
+    known = [pair.score("tie") or 0.0 for pair in pairs if not pair.differs]
+    if not known:
         return estimates
-    share, ends = rate(((pair.case, not pair.identical) for pair in pairs), method)
+    share, ends = rate(((pair.case, pair.differs) for pair in pairs), method)
     assert share and ends
+    rest = sum(known) / len(known)
     mixed = []
     for value, (low, high) in estimates:
-        centre, doubt = 0.5 + share * (value - 0.5), (value - 0.5) * (ends[1] - ends[0]) / 2
+        centre, doubt = rest + share * (value - rest), (value - rest) * (ends[1] - ends[0]) / 2
         down, up = hypot(share * (value - low), doubt), hypot(share * (high - value), doubt)
         mixed.append((centre, (max(0.0, centre - down), min(1.0, centre + up))))
     return mixed

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from bothways.measure.intervals import ALPHA, Interval, rate
+from bothways.measure.estimate import Estimated, Measured
+from bothways.measure.intervals import ALPHA, rate
 from bothways.measure.paired import Match, PairOutcomes, Shift, outcomes_of, shift, shift_of
 from bothways.model import FLIPS, Verdict
 from bothways.resolve.outcomes import JudgedPair, winner
@@ -13,12 +14,11 @@ from bothways.resolve.outcomes import JudgedPair, winner
 MIN_CASES = 20
 
 
-class VerdictDrift(BaseModel):
+class VerdictDrift(Measured):
     decision: Literal["steady", "drifted", "too_few"]
     pairs: int = Field(description="Pairs that both runs judged in both orders.")
     cases: int
-    changed_rate: float = Field(description="The share of those pairs whose outcome changed.")
-    changed_rate_interval: Interval
+    changed_rate: Estimated = Field(description="The share of those pairs whose outcome changed.")
     shifts: dict[str, Shift]
     p_limit: float = Field(description="5%, shared among the shifts.")
     moved: list[str] = Field(description="The shifts whose p-value is under `p_limit`.")
@@ -50,8 +50,7 @@ def measure_drift(matches: Sequence[Match]) -> VerdictDrift:
         decision="drifted" if moved else "steady" if cases >= MIN_CASES else "too_few",
         pairs=len(matches),
         cases=cases,
-        changed_rate=changed.value,
-        changed_rate_interval=changed.interval,
+        changed_rate=changed,
         shifts=shifts,
         p_limit=p_limit,
         moved=moved,

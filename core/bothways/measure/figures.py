@@ -1,108 +1,99 @@
 """The main figures of a set of pairs."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Sequence
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from bothways.measure.intervals import Interval, interval_method, mean, rate, tally
-from bothways.model import FLIPS, OUTCOMES, Order, Outcome, Policy
-from bothways.resolve.outcomes import JudgedPair, label_score, winner
+from bothways.measure.cases import Cases, Metric, split_by_category
+from bothways.measure.estimate import MaybeEstimated, Measured
+from bothways.measure.intervals import IntervalMethod, estimate, mean, t_interval
+from bothways.model import FLIPS, OUTCOMES, Order, Outcome, Policy, Standing
+from bothways.resolve.outcomes import JudgedPair
 
 
-class Figures(BaseModel):
+def _was_judged(pair: JudgedPair) -> bool:
+    return pair.outcome is not None
+
+
+def _picks(pair: JudgedPair) -> list[bool]:
+    """Whether it was A, for each verdict that picked a side."""
+    verdicts = (pair.baseline_first, pair.candidate_first)
+    return [verdict == "A" for verdict in verdicts if verdict in ("A", "B")]
+
+
+FLIP_RATE = Metric(lambda pair: pair.outcome in FLIPS, _was_judged)
+INVALID_RATE = Metric(lambda pair: pair.outcome == "invalid", _was_judged)
+SLOT_A_SHARE = Metric(
+    lambda pair: sum(_picks(pair)) / (len(_picks(pair)) or 1), lambda pair: len(_picks(pair)) / 2
+)
+
+
+class Figures(Measured):
     """A figure that does not exist is null."""
 
-    cases: int = Field(description="Distinct cases.")
+    cases: int = Field(description="Distinct cases that have a pair.")
     pairs: int = Field(description="Pairs with a verdict in both orders.")
     presentations: int = Field(description="Verdicts on those pairs, repeats included.")
     identical: int = Field(description="Pairs tied without a call.")
+    unanswered: int = Field(
+        0, description="Cases or trials that the baseline answered and the candidate failed. They are losses."
+    )
     outcomes: dict[Outcome, int] = Field(description="A count for each outcome; they add up to `pairs`.")
     picks: int = Field(description="Verdicts that picked a side.")
-    flip_rate: float | None
-    flip_rate_interval: Interval | None
-    slot_a_share: float | None
-    slot_a_share_interval: Interval | None
-    invalid_rate: float | None
-    invalid_rate_interval: Interval | None
+    flip_rate: MaybeEstimated
+    slot_a_share: MaybeEstimated
+    invalid_rate: MaybeEstimated
     wins: int
     losses: int
     ties: int
     unresolved: int
     excluded: int
-    win_rate: float | None
-    win_rate_interval: Interval | None
+    win_rate: MaybeEstimated
     decided_win_rate: float | None
     win_rate_candidate_first: float | None
     win_rate_baseline_first: float | None
 
 
-def measure(pairs: Sequence[JudgedPair], policy: Policy, largest_case: int | None = None) -> Figures:
-    """Each pair is identical or has a verdict in both orders. See `interval_method` for `largest_case`."""
-    method = interval_method(largest_case)
-    judged = [pair for pair in pairs if not pair.identical]
-    outcomes = [pair.outcome for pair in judged]
-    counts = Counter(outcomes)
-    standings = Counter(pair.standing(policy) for pair in pairs)
-    picks = list(slot_a_picks(judged))
-    flips = rate(
-        ((pair.case, outcome in FLIPS) for pair, outcome in zip(judged, outcomes, strict=True)), method
-    )
-    invalid = rate(
-        ((pair.case, outcome == "invalid") for pair, outcome in zip(judged, outcomes, strict=True)), method
-    )
-    slot_a = rate(picks, interval_method(largest_case and 2 * largest_case))
-    wins = rate(((pair.case, pair.score(policy)) for pair in pairs), method)
+def measure(pairs: Sequence[JudgedPair], policy: Policy, method: IntervalMethod = t_interval) -> Figures:
+    """Each pair is identical, is unanswered, or has a verdict in both orders."""
+    cases = Cases(pairs)
+    outcomes: Counter[Outcome | None] = Counter()
+    standings: Counter[Standing] = Counter()
+    for pair, count in cases.kinds():
+        outcomes[pair.outcome] += count
+        standings[pair.standing(policy)] += count
+    judged = len(pairs) - outcomes[None]
+    unanswered = sum(count for pair, count in cases.kinds() if pair.unanswered)
     decided = standings["win"] + standings["loss"]
     return Figures(
-        cases=len({pair.case for pair in pairs}),
-        pairs=len(judged),
-        presentations=sum(2 + 2 * len(pair.repeats) for pair in judged),
-        identical=len(pairs) - len(judged),
-        outcomes={outcome: counts[outcome] for outcome in OUTCOMES},
-        picks=len(picks),
-        flip_rate=flips.value,
-        flip_rate_interval=flips.interval,
-        slot_a_share=slot_a.value,
-        slot_a_share_interval=slot_a.interval,
-        invalid_rate=invalid.value,
-        invalid_rate_interval=invalid.interval,
+        cases=cases.count_with(lambda pair: not pair.unanswered),
+        pairs=judged,
+        presentations=2 * judged + 2 * sum(len(pair.repeats) for pair in pairs),
+        identical=outcomes[None] - unanswered,
+        unanswered=unanswered,
+        outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
+        picks=sum(len(_picks(pair)) * count for pair, count in cases.kinds()),
+        flip_rate=estimate(cases.by_pair(FLIP_RATE), method),
+        slot_a_share=estimate(cases.by_pair(SLOT_A_SHARE), method),
+        invalid_rate=estimate(cases.by_pair(INVALID_RATE), method),
         wins=standings["win"],
         losses=standings["loss"],
         ties=standings["tie"],
         unresolved=standings["unresolved"],
         excluded=standings["excluded"],
-        win_rate=wins.value,
-        win_rate_interval=wins.interval,
+        win_rate=estimate(cases.by_pair(Metric(lambda pair: pair.score(policy))), method),
         decided_win_rate=standings["win"] / decided if decided else None,
-        win_rate_candidate_first=_one_order(pairs, "candidate_first"),
-        win_rate_baseline_first=_one_order(pairs, "baseline_first"),
+        win_rate_candidate_first=_in_one_order(cases, "candidate_first"),
+        win_rate_baseline_first=_in_one_order(cases, "baseline_first"),
     )
 
 
 def by_category(
-    pairs: Sequence[JudgedPair], policy: Policy, largest_case: int | None = None
+    pairs: Sequence[JudgedPair], policy: Policy, method: IntervalMethod = t_interval
 ) -> dict[str, Figures]:
-    groups = defaultdict(list)
-    for pair in pairs:
-        if pair.category is not None:
-            groups[pair.category].append(pair)
-    return {name: measure(groups[name], policy, largest_case) for name in sorted(groups)}
+    return {name: measure(members, policy, method) for name, members in split_by_category(pairs).items()}
 
 
-def slot_a_picks(pairs: Sequence[JudgedPair]) -> Iterator[tuple[str, bool]]:
-    """(case, whether it was A) for each verdict that picked a side."""
-    for pair in pairs:
-        for verdict in (pair.baseline_first, pair.candidate_first):
-            if verdict in ("A", "B"):
-                yield pair.case, verdict == "A"
-
-
-def order_score(pair: JudgedPair, order: Order) -> float | None:
-    """The candidate's score by one order alone."""
-    favoured = "tie" if pair.identical else winner(pair.verdict(order), order)
-    return label_score(favoured) if favoured else None
-
-
-def _one_order(pairs: Sequence[JudgedPair], order: Order) -> float | None:
-    return mean(tally(("", order_score(pair, order)) for pair in pairs))
+def _in_one_order(cases: Cases, order: Order) -> float | None:
+    return mean(cases.by_pair(Metric(lambda pair: pair.order_score(order))))

@@ -6,22 +6,21 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from bothways.measure.intervals import Interval, rate
+from bothways.measure.estimate import Estimated, Measured
+from bothways.measure.intervals import rate
 from bothways.measure.paired import Match, PairOutcomes, Shift, outcomes_of, shift, shift_of
-from bothways.model import FLIPS, INCONSISTENT
+from bothways.model import FLIPS, INCONSISTENT, SIDES
 from bothways.pairs.render import digest
 from bothways.resolve.outcomes import JudgedPair
 
-_SIDES = ("baseline", "candidate")
 # With fewer labelled winners, the earlier run's own winners say more.
 _MIN_LABELLED = 10
 
 
-class Remaining(BaseModel):
+class Remaining(Measured):
     pairs: int
     inconsistent: int
-    rate: float
-    rate_interval: Interval
+    rate: Estimated
 
 
 class HeldOut(BaseModel):
@@ -44,7 +43,7 @@ def is_held_out(case: str) -> bool:
 
 def measure_held_out(matches: Sequence[Match], labelled: Sequence[JudgedPair]) -> HeldOut:
     """`matches` are one or more held-out pairs; `labelled` are pairs of the later run."""
-    labels = {pair.position: pair.best_label for pair in labelled if pair.best_label in _SIDES}
+    labels = {pair.position: pair.best_label for pair in labelled if pair.best_label in SIDES}
     by_labels = sum(after.position in labels for _, after in matches) >= _MIN_LABELLED
     winners = [labels.get(after.position) if by_labels else before.outcome for before, after in matches]
     return HeldOut(
@@ -55,7 +54,7 @@ def measure_held_out(matches: Sequence[Match], labelled: Sequence[JudgedPair]) -
         clear_wins_found=shift(
             (after.case, before.outcome == side, after.outcome == side)
             for (before, after), side in zip(matches, winners, strict=True)
-            if side in _SIDES
+            if side in SIDES
         ),
         clear_wins_from="labels" if by_labels else "earlier_run",
         inconsistent=outcomes_of(match for match in matches if match.after.outcome in INCONSISTENT),
@@ -71,6 +70,5 @@ def _categories(pairs: Sequence[JudgedPair]) -> dict[str, Remaining]:
     found = {}
     for name, rows in groups.items():
         if count := sum(inconsistent for _, inconsistent in rows):
-            value, interval = rate(rows)
-            found[name] = Remaining(pairs=len(rows), inconsistent=count, rate=value, rate_interval=interval)
+            found[name] = Remaining(pairs=len(rows), inconsistent=count, rate=rate(rows))
     return dict(sorted(found.items(), key=lambda item: (-item[1].rate, item[0])))

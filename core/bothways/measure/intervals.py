@@ -4,24 +4,21 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
 from math import fsum, sqrt
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
-Interval: TypeAlias = tuple[float, float]
-# How many cases have each (sum of values, number of values).
-Tally: TypeAlias = Counter[tuple[float, int]]
+from bothways.measure.estimate import Estimate
+from bothways.measure.estimate import Interval as Interval
+
+# How many cases have each (weighted sum of values, weight). Values lie in [0, 1].
+Tally: TypeAlias = Counter[tuple[float, float]]
 IntervalMethod: TypeAlias = Callable[[Tally], Interval]
 
 ALPHA = 0.05
 
 
-class Rate(NamedTuple):
-    value: float | None
-    interval: Interval | None
-
-
 def tally(values: Iterable[tuple[str, float | None]]) -> Tally:
-    """Sum (case, value) by case. Values lie in [0, 1]; None is left out."""
-    cases: dict[str, tuple[float, int]] = {}
+    """Sum (case, value) by case. None is left out."""
+    cases: dict[str, tuple[float, float]] = {}
     for case, value in values:
         if value is not None:
             total, count = cases.get(case, (0.0, 0))
@@ -29,9 +26,13 @@ def tally(values: Iterable[tuple[str, float | None]]) -> Tally:
     return Counter(cases.values())
 
 
+def total_weight(cases: Tally) -> float:
+    return fsum(weight * times for (_, weight), times in cases.items())
+
+
 def mean(cases: Tally) -> float | None:
-    count = sum(size * times for (_, size), times in cases.items())
-    return fsum(total * times for (total, _), times in cases.items()) / count if count else None
+    weight = total_weight(cases)
+    return fsum(total * times for (total, _), times in cases.items()) / weight if weight else None
 
 
 @cache
@@ -49,7 +50,7 @@ def t_interval(cases: Tally, alpha: float = ALPHA) -> Interval:
     so that a few large cases widen the interval.
     """
     rows = [(total, float(size), times) for (total, size), times in cases.items()]
-    added = fsum(size**2 * times for _, size, times in rows) / fsum(size * times for _, size, times in rows)
+    added = fsum(size**2 * times for _, size, times in rows) / total_weight(cases)
     rows += [(added, added, 1), (0.0, added, 1)]
     weight = fsum(size * times for _, size, times in rows)
     centre = fsum(total * times for total, _, times in rows) / weight
@@ -59,16 +60,39 @@ def t_interval(cases: Tally, alpha: float = ALPHA) -> Interval:
     return max(0.0, centre - half), min(1.0, centre + half)
 
 
-def interval_method(largest_case: int | None) -> IntervalMethod:
-    """After an early stop, give the most values that any of the run's cases can have; otherwise None."""
-    if largest_case is None:
-        return t_interval
-    from bothways.measure.betting import stopped_interval
+def critical_ratio(cases: float, alpha: float) -> float:
+    """The t test's bar for `sum(d) / sqrt(sum(d ** 2))`, over this many cases and the two added ones.
 
-    return lambda cases: stopped_interval(cases, largest_case)
+    It grows with the number of cases, toward the normal quantile.
+    """
+    quantile = t_quantile(cases + 1, alpha)
+    return quantile * sqrt((cases + 2) / (cases + 1 + quantile**2))
 
 
-def rate(values: Iterable[tuple[str, float | None]], method: IntervalMethod = t_interval) -> Rate:
+def gate_interval(cases: Tally, alpha: float = ALPHA) -> Interval:
+    """The lines that a t test cannot tell from the rate (Fieller, 1954), for cases that weigh at most 1.
+
+    A case's distance from a line is `d = total - line * weight`. Where every case weighs 1, this is `t_interval`.
+    In this form the early stop can test the same condition on a part of the cases.
+    """
+    rows = [*cases.items(), ((1.0, 1.0), 1), ((0.0, 1.0), 1)]
+    bar = critical_ratio(cases.total(), alpha) ** 2
+    totals = fsum(total * times for (total, _), times in rows)
+    weights = total_weight(cases) + 2
+    # The ends solve sum(d) ** 2 = bar * sum(d ** 2), which is quadratic in the line.
+    square = weights**2 - bar * fsum(weight**2 * times for (_, weight), times in rows)
+    cross = totals * weights - bar * fsum(total * weight * times for (total, weight), times in rows)
+    constant = totals**2 - bar * fsum(total**2 * times for (total, _), times in rows)
+    if square <= 0:
+        return 0.0, 1.0
+    reach = sqrt(max(0.0, cross**2 - square * constant))
+    return max(0.0, (cross - reach) / square), min(1.0, (cross + reach) / square)
+
+
+def estimate(cases: Tally, method: IntervalMethod = t_interval) -> Estimate:
+    return Estimate(mean(cases), method(cases)) if cases else Estimate()
+
+
+def rate(values: Iterable[tuple[str, float | None]], method: IntervalMethod = t_interval) -> Estimate:
     """The mean of (case, value), and its 95% interval."""
-    cases = tally(values)
-    return Rate(mean(cases), method(cases) if cases else None)
+    return estimate(tally(values), method)

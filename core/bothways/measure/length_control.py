@@ -8,14 +8,13 @@ is fitted, and nothing is extrapolated to lengths at which the variants never me
 from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import chain
 
-from bothways.measure.intervals import IntervalMethod, Rate
+from bothways.measure.estimate import Estimate
+from bothways.measure.intervals import IntervalMethod
 from bothways.measure.weighted import weighted_rate
 from bothways.resolve.outcomes import JudgedPair
 
-FULL_WEIGHT = 10_000
-
+_FULL_WEIGHT = 10_000
 _GROUPS = (1.1, 1.25, 1.5, 2, 3)
 _MIN_OVERLAP, _MIN_MATCHED = 0.1, 20
 
@@ -29,21 +28,37 @@ def length_group(pair: JudgedPair, edges: Sequence[float]) -> int:
 
 
 class LengthControl:
-    def __init__(self, pairs: Sequence[JudgedPair], score: Callable[[JudgedPair], float | None]) -> None:
+    def __init__(
+        self,
+        pairs: Sequence[JudgedPair],
+        score: Callable[[JudgedPair], float | None],
+        *,
+        per_case: bool = False,
+    ) -> None:
+        """With `per_case`, each case weighs the same before length is balanced, as in the gate."""
+        rows = Counter(pair.case for pair in pairs) if per_case else {}
         self._rows = [
-            (pair.case, value, None if pair.identical else length_group(pair, _GROUPS))
+            (
+                pair.case,
+                value,
+                length_group(pair, _GROUPS) if pair.differs else None,
+                _FULL_WEIGHT // rows.get(pair.case, 1),
+            )
             for pair in pairs
             if (value := score(pair)) is not None
         ]
-        sizes = Counter(group for _, _, group in self._rows if group is not None)
+        sizes: Counter[int] = Counter()
+        for _, _, group, share in self._rows:
+            if group is not None:
+                sizes[group] += share
         matched = {group: min(size, sizes[-group]) for group, size in sizes.items()}
-        self._matched = sum(matched.values())
-        self.overlap = self._matched / sizes.total() if sizes else None
+        self._matched = round(sum(matched.values()) / _FULL_WEIGHT)
+        self.overlap = sum(matched.values()) / sizes.total() if sizes.total() else None
         self._weights: dict[int | None, int] = {
-            group: round(FULL_WEIGHT * matched[group] / size) for group, size in sizes.items()
+            group: round(_FULL_WEIGHT * matched[group] / size) for group, size in (+sizes).items()
         }
-        # Identical pairs keep the share that they have in the plain win rate.
-        self._weights[None] = round(FULL_WEIGHT * (self.overlap or 0))
+        # Identical pairs and unanswered cases keep the share that they have in the plain win rate.
+        self._weights[None] = round(_FULL_WEIGHT * (self.overlap or 0))
 
     @property
     def withheld(self) -> str | None:
@@ -56,12 +71,12 @@ class LengthControl:
             return f"Only {self._matched} pairs can be matched by length (needed: {_MIN_MATCHED})."
         return None
 
-    def win_rate(self, method: IntervalMethod, lost: Sequence[str] = ()) -> Rate:
-        """`lost` are the cases of further losses, which have no length."""
+    def win_rate(self, method: IntervalMethod) -> Estimate:
         if self.withheld:
-            return Rate(None, None)
-        rows = chain(self._rows, ((case, 0.0, None) for case in lost))
-        weights = self._weights
+            return Estimate()
+        rows = (
+            (case, value, share * self._weights.get(group, 0)) for case, value, group, share in self._rows
+        )
         return weighted_rate(
-            ((case, value * weights[group], weights[group]) for case, value, group in rows), method
+            ((case, value * weight, weight) for case, value, weight in rows), method, _FULL_WEIGHT**2
         )

@@ -5,29 +5,26 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from bothways.measure.intervals import Interval, interval_method
+from bothways.measure.estimate import Estimated, MaybeEstimated, Measured
+from bothways.measure.intervals import IntervalMethod, t_interval
 from bothways.measure.weighted import mean_difference, weighted_rate
 from bothways.model import Verdict
 from bothways.resolve.outcomes import JudgedPair
 
 
-class Noise(BaseModel):
+class Noise(Measured):
     """From `repeats` verdicts in each order. Every other figure uses only the first of them."""
 
     repeats: int
     pairs: int
-    self_disagreement: float | None = Field(description="How often two verdicts in the same order differ.")
-    self_disagreement_interval: Interval | None
-    flip_rate: float | None = Field(description="The flip rate over all repeats.")
-    flip_rate_interval: Interval | None
-    noise_flip_rate: float | None = Field(
+    self_disagreement: MaybeEstimated = Field(description="How often two verdicts in the same order differ.")
+    flip_rate: MaybeEstimated = Field(description="The flip rate over all repeats.")
+    noise_flip_rate: MaybeEstimated = Field(
         description="How often two verdicts in the same order pick opposite sides: the flip rate of noise alone."
     )
-    noise_flip_rate_interval: Interval | None
-    excess_flip_rate: float = Field(description="`flip_rate` less `noise_flip_rate`: what order adds.")
-    excess_flip_rate_interval: Interval
+    excess_flip_rate: Estimated = Field(description="`flip_rate` less `noise_flip_rate`: what order adds.")
 
 
 class _Counts(NamedTuple):
@@ -38,7 +35,7 @@ class _Counts(NamedTuple):
     opposite: int
 
 
-def measure_noise(pairs: Sequence[JudgedPair], largest_case: int | None = None) -> Noise | None:
+def measure_noise(pairs: Sequence[JudgedPair], method: IntervalMethod = t_interval) -> Noise | None:
     further = max((len(pair.repeats) for pair in pairs), default=0)
     if not further:
         return None
@@ -48,25 +45,20 @@ def measure_noise(pairs: Sequence[JudgedPair], largest_case: int | None = None) 
         if len(pair.repeats) == further
     ]
     weight = _comparisons(further + 1)
-    method = interval_method(largest_case and largest_case * weight)
     differing, flips, opposite = (
-        weighted_rate(((case, counts[field], weight) for case, counts in rows), method) for field in range(3)
+        weighted_rate(((case, counts[field], weight) for case, counts in rows), method, weight)
+        for field in range(3)
     )
-    excess, excess_interval = mean_difference(
-        ((case, counts.flips - counts.opposite, weight) for case, counts in rows),
-        interval_method(largest_case and 2 * largest_case * weight),
+    excess = mean_difference(
+        ((case, counts.flips - counts.opposite, weight) for case, counts in rows), method, weight
     )
     return Noise(
         repeats=further + 1,
         pairs=len(rows),
-        self_disagreement=differing.value,
-        self_disagreement_interval=differing.interval,
-        flip_rate=flips.value,
-        flip_rate_interval=flips.interval,
-        noise_flip_rate=opposite.value,
-        noise_flip_rate_interval=opposite.interval,
+        self_disagreement=differing,
+        flip_rate=flips,
+        noise_flip_rate=opposite,
         excess_flip_rate=excess,
-        excess_flip_rate_interval=excess_interval,
     )
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from bothways.measure.intervals import Interval, rate, t_interval
+from bothways.measure.estimate import Estimated, Measured
+from bothways.measure.intervals import rate, t_interval
 from bothways.measure.weighted import mean_difference
 from bothways.model import Outcome
 from bothways.resolve.outcomes import JudgedPair
@@ -17,14 +18,11 @@ class Match(NamedTuple):
     after: JudgedPair
 
 
-class Shift(BaseModel):
+class Shift(Measured):
     pairs: int
-    before: float
-    before_interval: Interval
-    after: float
-    after_interval: Interval
-    change: float
-    change_interval: Interval
+    before: Estimated
+    after: Estimated
+    change: Estimated
     p_value: float = Field(description="An exact two-sided sign test over cases.")
 
 
@@ -66,15 +64,12 @@ def shift(values: Iterable[tuple[str, float | None, float | None]]) -> Shift | N
     before = rate((case, value) for case, value, _ in rows)
     after = rate((case, value) for case, _, value in rows)
     changes = [(case, new - old, 1) for case, old, new in rows]
-    change, interval = mean_difference(changes, t_interval)
+    change = mean_difference(changes, t_interval)
     return Shift(
         pairs=len(rows),
-        before=before.value,
-        before_interval=before.interval,
-        after=after.value,
-        after_interval=after.interval,
+        before=before,
+        after=after,
         change=change,
-        change_interval=interval,
         p_value=_sign_test((case, amount) for case, amount, _ in changes),
     )
 

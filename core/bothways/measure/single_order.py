@@ -3,14 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from pydantic import BaseModel
-
-from bothways.measure.intervals import Interval, rate
+from bothways.measure.estimate import MaybeEstimated, Measured
+from bothways.measure.intervals import rate
 from bothways.model import Label
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
 
 
-class SingleOrder(BaseModel):
+class SingleOrder(Measured):
     """Pairs outside the swap sample, by whom their one verdict favoured. No other figure counts them."""
 
     identical: int
@@ -18,8 +17,7 @@ class SingleOrder(BaseModel):
     baseline: int
     tie: int
     invalid: int
-    win_rate: float | None
-    win_rate_interval: Interval | None
+    win_rate: MaybeEstimated
 
 
 def measure_single_order(pairs: Sequence[JudgedPair]) -> SingleOrder:
@@ -32,8 +30,7 @@ def measure_single_order(pairs: Sequence[JudgedPair]) -> SingleOrder:
         baseline=counts["baseline"],
         tie=counts["tie"],
         invalid=counts[None],
-        win_rate=wins.value,
-        win_rate_interval=wins.interval,
+        win_rate=wins,
     )
 
 

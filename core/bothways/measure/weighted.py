@@ -4,26 +4,30 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TypeAlias
 
-from bothways.measure.intervals import Interval, IntervalMethod, Rate, mean
+from bothways.measure.estimate import Estimate
+from bothways.measure.intervals import IntervalMethod, estimate
 
 # (case, weight times value, weight)
 Weighted: TypeAlias = tuple[str, float, int]
 
 
-def weighted_rate(values: Iterable[Weighted], method: IntervalMethod) -> Rate:
+def weighted_rate(values: Iterable[Weighted], method: IntervalMethod, full_weight: int) -> Estimate:
+    """No pair weighs more than `full_weight`."""
     sums: dict[str, tuple[float, int]] = {}
     for case, amount, weight in values:
         if weight:
             total, size = sums.get(case, (0.0, 0))
             sums[case] = (total + amount, size + weight)
-    cases = Counter(sums.values())
-    return Rate(mean(cases), method(cases) if cases else None)
-
-
-def mean_difference(differences: Iterable[Weighted], method: IntervalMethod) -> tuple[float, Interval]:
-    """The mean of one or more values in [-1, 1], and its interval."""
-    value, interval = weighted_rate(
-        ((case, amount + weight, 2 * weight) for case, amount, weight in differences), method
+    return estimate(
+        Counter((total / full_weight, size / full_weight) for total, size in sums.values()), method
     )
+
+
+def mean_difference(
+    differences: Iterable[Weighted], method: IntervalMethod, full_weight: int = 1
+) -> Estimate:
+    """The mean of one or more values in [-1, 1]."""
+    shifted = ((case, amount + weight, 2 * weight) for case, amount, weight in differences)
+    value, interval = weighted_rate(shifted, method, 2 * full_weight)
     assert value is not None and interval
-    return 2 * value - 1, (2 * interval[0] - 1, 2 * interval[1] - 1)
+    return Estimate(2 * value - 1, (2 * interval[0] - 1, 2 * interval[1] - 1))

@@ -107,7 +107,7 @@ def _deciding_figures(report: Report) -> dict[str, float | None]:
     suggested = "pass" if low >= line else "fail" if high < line else "undecided"
     if suggested == reading.result:
         return dict.fromkeys(names)
-    return dict(zip(names, (reading.win_rate, *reading.win_rate_interval), strict=True))
+    return dict(zip(names, (reading.win_rate, *(reading.win_rate_interval or ())), strict=True))
 
 
 def _baseline_name(report: Report) -> str:

@@ -1,146 +1,202 @@
 """From a run's stored verdicts to its report. Makes no call."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
 
-from bothways.gate.calibration import staleness_check
+import orjson
+
+from bothways.errors import InputError
 from bothways.gate.checks import Check, Gate
-from bothways.gate.decision import decide
+from bothways.gate.decision import decide, decide_over_criteria
 from bothways.gate.early import EarlyStop
-from bothways.gate.length import length_controlled_check, verbosity_check
-from bothways.gate.release import ReleaseTest, single_order_check
+from bothways.gate.evidence import Evidence
+from bothways.gate.people import Settlement, settle
 from bothways.gate.rules import Rules
-from bothways.gate.stopped import stopped_gate
-from bothways.measure.figures import Figures, by_category, measure
-from bothways.measure.intervals import interval_method
-from bothways.measure.labelling import Labelling, drawn_keys, labelling_of
+from bothways.gate.scope import Scope
+from bothways.judges.base import Reply
+from bothways.measure.figures import by_category, measure
 from bothways.measure.noise import measure_noise
-from bothways.measure.single_order import SingleOrder, measure_single_order
-from bothways.measure.verbosity import length_bias, measure_verbosity
-from bothways.model import ORDERS, VERDICTS, Verdict
+from bothways.measure.reviewers import measure_reviewers
+from bothways.measure.single_order import measure_single_order
+from bothways.measure.verbosity import measure_verbosity
+from bothways.model import ORDERS, OVERALL, VERDICTS, Verdict
+from bothways.pairs.render import digest
 from bothways.report.causes import loss_causes
 from bothways.report.explanations import Themes
 from bothways.report.model import EarlyStopInfo, JudgeInfo, Report, VariantInfo
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair
-from bothways.runs.rules import calibration_of, calibration_state
-from bothways.runs.scope import Scope, finished, scope_of
+from bothways.runs.scope import finished
 from bothways.store.database import Store
+from bothways.store.evidence import evidence_by_criterion, rules_in_force
 from bothways.store.records import Plan, Result, Run
 
 _REPLY_CHARACTERS = 2000
-
-UNTRACEABLE = "Name it as python:FILE:FUNCTION, and read its files when that file loads."
+# Enough invalid pairs to tell their commonest cause.
+_INVALID_PAIRS_READ = 200
 
 
 def assess(store: Store, run: Run, revised: Plan | None = None, *, judge_calls: int = 0) -> RunView:
     """`revised` is the run's plan under other rules or another calibration."""
     saved, result = finished(run)
     plan = revised or saved
-    rules = plan.rules
-    scope = scope_of(store, run, result, plan.seed)
-    labelling = labelling_of(scope.counted, drawn_keys(store), plan.seed)
-    figures, single, gate = _weighed(scope, rules, plan, result, labelling)
-    too_long = store.verdicts.too_long(run)
-    served = store.verdicts.served_models(run)
-    report = Report(
-        **dict(figures),
-        run=run.id,
-        created=run.created,
-        baseline=VariantInfo(**dict(plan.baseline)),
-        candidate=VariantInfo(**dict(plan.candidate)),
-        judge=JudgeInfo(**plan.judge.model_dump(), served_models=served),
-        judge_fingerprint=plan.judge.fingerprint,
-        pairs_digest=plan.pairs_digest,
-        rules=rules,
-        calibration=calibration_state(plan),
-        changed_after_judging=_changes(
-            dict(result.judged_under or saved.rules, calibration=calibration_state(saved)),
-            dict(rules, calibration=calibration_state(plan)),
-        ),
-        candidates=plan.candidates,
-        gate=gate,
-        judge_calls=judge_calls,
-        usage=result.usage,
-        verdict_grid=_grid(scope.counted),
-        categories=by_category(scope.counted, rules.policy, scope.largest_case),
-        skipped=dict(sorted(Counter(skipped.reason for skipped in store.pairs.skipped(run)).items())),
-        unanswered=len(scope.unanswered),
-        masked=plan.masked,
-        unseen_columns=plan.unseen_columns,
-        too_long=[scope.every[position].id for position in sorted(too_long)],
-        invalid_reply=_invalid_reply(store, run, scope.counted),
-        agreement=labelling.agreement(scope.largest_case),
-        verbosity=measure_verbosity(scope.counted, labelling.fair, rules.policy, scope.largest_case),
-        noise=measure_noise(scope.counted, scope.largest_case),
-        corrected=labelling.corrected(scope.counted, scope.largest_case),
-        controls=result.controls if figures.picks < rules.min_picks else None,
-        early_stop=_early_stop(scope, plan),
-        single_order=single,
-        loss_causes=loss_causes(store, run, scope.counted) if gate.decision == "fail" else None,
-        themes=Themes.model_validate_json(run.themes) if run.themes else None,
-        notes=[*plan.notes, *result.notes, *_judge_notes(served, plan)],
-    )
-    return RunView(report, scope.counted, scope.every, store, run)
+    evidence = evidence_by_criterion(store, run, plan, result)
+    about_run = _about_run(store, run, plan, next(iter(evidence.values())).scope) | {
+        "judge_calls": judge_calls
+    }
+    named = "" if _is_latest(store, run, plan) else run.id
+    views = {
+        name: _view(store, run, name, replace(each, run=named), about_run) for name, each in evidence.items()
+    }
+    view = next(iter(views.values()))
+    if plan.rules.criteria:
+        reports = {name: each.report for name, each in views.items()}
+        gate = decide_over_criteria({name: each.gate for name, each in reports.items()}, plan.rules.gated)
+        whole = view.report.model_copy(update={"criteria": reports, "gate": gate})
+        whole.rules = view.report.rules.model_copy(update={"release": plan.rules.release})
+        view = replace(view, report=whole, criterion=OVERALL, criteria=views)
+    if run.themes:
+        view.report.themes = Themes.model_validate_json(run.themes)
+    if view.report.passed:
+        view.report.refused_before = list(_refusals(store, run, plan))
+    return view
+
+
+def settlement(view: RunView) -> Settlement:
+    """What the labels that `view.every_pair` holds now have decided. Quick enough to ask after each label."""
+    report = view.of(next(iter(view.criteria), OVERALL)).report
+    scope = Scope(view.every_pair, list(view.skipped()), finished(view.run)[0].seed)
+    criteria = len(report.rules.gated) or 1
+    return settle(Evidence(scope=scope, rules=report.rules, candidates=report.candidates, criteria=criteria))
 
 
 def early_stop_test(scope: Scope, rules: Rules, plan: Plan) -> EarlyStop:
-    release = ReleaseTest(scope.every, scope.unanswered, rules, plan.candidates)
-    doubts = rules.check_verbosity or rules.check_length_controlled or calibration_state(plan) == "stale"
-    return EarlyStop(release, may_clear=not doubts)
+    return EarlyStop(
+        Evidence(
+            scope=scope, rules=rules, candidates=plan.candidates, calibration=rules_in_force(plan, {})[1]
+        )
+    )
 
 
 def gate_of(scope: Scope, rules: Rules, plan: Plan, result: Result) -> Gate:
-    """While judging, so by the source's labels alone."""
-    return _weighed(scope, rules, plan, result, labelling_of(scope.counted, (), plan.seed))[2]
+    calibration = rules_in_force(plan, {})[1]
+    return decide(
+        Evidence(
+            scope=scope,
+            rules=rules,
+            candidates=plan.candidates,
+            calibration=calibration,
+            controls=result.controls,
+        )
+    )
 
 
-def _weighed(
-    scope: Scope, rules: Rules, plan: Plan, result: Result, labelling: Labelling
-) -> tuple[Figures, SingleOrder | None, Gate]:
-    figures = measure(scope.counted, rules.policy, scope.largest_case)
-    single = measure_single_order(scope.single_order) if scope.single_order else None
-    release = ReleaseTest(scope.counted, scope.unanswered, rules, plan.candidates)
-    more: list[Check] = [single_order_check(single, rules.line)] if single and rules.line else []
-    if calibration := calibration_of(plan):
-        more.append(staleness_check(calibration, plan.judge.fingerprint))
-    if rules.check_verbosity:
-        more.append(verbosity_check(length_bias(labelling.fair, interval_method(scope.largest_case))))
-    if rules.check_length_controlled and rules.line:
-        more.append(length_controlled_check(release, rules.line))
-    gate = decide(figures, release, result.controls, more)
-    if scope.sampled:
-        gate = stopped_gate(gate, early_stop_test(scope, rules, plan), scope.sampled)
-    return figures, single, gate
+def _about_run(store: Store, run: Run, plan: Plan, scope: Scope) -> dict[str, Any]:
+    """The report's keys that are the same for every criterion."""
+    saved, result = finished(run)
+    served = store.verdicts.served_models(run)
+    (rules_then, calibration_then), (rules, calibration) = (
+        rules_in_force(each, served) for each in (saved, plan)
+    )
+    cases = {pair.case for pair in scope.every}
+    stop = EarlyStopInfo(cases_judged=result.stopped_after or 0, cases_total=len(cases), seed=plan.seed)
+    return {
+        "run": run.id,
+        "name": plan.prefix.partition("_")[2] or None,
+        "created": run.created,
+        "baseline": VariantInfo(**dict(plan.baseline)),
+        "candidate": VariantInfo(**dict(plan.candidate)),
+        "judge": JudgeInfo(**plan.judge.model_dump(), served_models=served),
+        "judge_fingerprint": plan.judge.fingerprint,
+        "pairs_digest": plan.pairs_digest,
+        "suite": digest("\n".join(sorted(cases | {row.case for row in scope.skipped}))),
+        "changed_after_judging": _changes(
+            _flattened(result.judged_under or rules_then) | {"calibration": _state(calibration_then)},
+            _flattened(rules) | {"calibration": _state(calibration)},
+        ),
+        "candidates": plan.candidates,
+        "usage": result.usage,
+        "skipped": dict(sorted(Counter(row.reason for row in scope.skipped).items())),
+        "left_out": len(scope.not_asked) if scope.skipped else 0,
+        "masked": plan.masked,
+        "unseen_columns": plan.unseen_columns,
+        "too_long": [scope.every[position].id for position in sorted(store.verdicts.too_long(run))],
+        "early_stop": stop if result.stopped_after else None,
+        "notes": [*plan.notes, *result.notes, *_judge_notes(served, plan)],
+    }
+
+
+def _view(
+    store: Store, run: Run, criterion: str, evidence: Evidence, about_run: Mapping[str, Any]
+) -> RunView:
+    scope, policy, method = evidence.scope, evidence.rules.policy, evidence.scope.intervals
+    invalid = _invalid_replies(store, run, criterion, scope.counted)
+    finishes = Counter(reply.finish_reason for reply in invalid).most_common(1)
+    evidence = replace(evidence, invalid_finish=finishes[0][0] if finishes else None)
+    gate, labelling = decide(evidence), evidence.labelling
+    categories = by_category(scope.measured, policy, method)
+    uncategorised = [pair for pair in scope.measured if pair.category is None] if categories else []
+    report = Report(
+        **dict(measure(scope.measured, policy, method)),
+        **about_run,
+        rules=evidence.rules,
+        calibration=_state(evidence.calibration),
+        gate=gate,
+        verdict_grid=_grid(scope.counted),
+        categories=categories,
+        uncategorised=measure(uncategorised, policy, method) if uncategorised else None,
+        invalid_reply=invalid[0].text[:_REPLY_CHARACTERS] if invalid else None,
+        agreement=labelling.agreement(method),
+        reviewers=measure_reviewers(scope.every),
+        verbosity=measure_verbosity(scope.measured, labelling.fair, policy, method),
+        noise=measure_noise(scope.counted, method),
+        corrected=labelling.corrected(scope.measured, method),
+        controls=evidence.controls if any(check.name == "controls" for check in gate.checks) else None,
+        single_order=measure_single_order(scope.single_order) if scope.single_order else None,
+        loss_causes=loss_causes(store, run, scope.counted) if gate.decision == "fail" else None,
+    )
+    lost = frozenset(pair.case for pair in scope.lost)
+    return RunView(report, scope.counted, scope.every, store, run, lost=lost, criterion=criterion)
+
+
+def _is_latest(store: Store, run: Run, plan: Plan) -> bool:
+    """Whether a command that names no run means this one."""
+    try:
+        return plan.candidates == 1 and store.runs.find().id == run.id
+    except InputError:
+        return False
+
+
+def _refusals(store: Store, run: Run, plan: Plan) -> Iterator[str]:
+    for earlier in store.runs.reported(plan.judge.fingerprint, plan.pairs_digest):
+        if earlier.number < run.number and orjson.loads(earlier.report or "")["gate"]["decision"] != "pass":
+            yield earlier.id
 
 
 def _judge_notes(served: dict[str, int], plan: Plan) -> Iterator[str]:
     if not plan.cacheable:
-        yield f"No verdict of {plan.judge.name} is reused, since a change in it would go unseen. {UNTRACEABLE}"
-    if len(served) > 1:
+        yield (
+            f"The verdicts of {plan.judge.name} are not kept for later runs, since a change in it could go unseen. "
+            "To keep them, give --judge-version NAME, and change NAME whenever the judge changes."
+        )
+    if len(served) > max(1, len(plan.judge.members)):
         versions = ", ".join(f"{model} ({verdicts:,} verdicts)" for model, verdicts in served.items())
         yield f"Several model versions served this run: {versions}. Pin one, and judge again with --no-cache."
-    calibration = calibration_of(plan) if calibration_state(plan) == "current" else None
-    if (
-        calibration
-        and calibration.served_models
-        and (new := sorted(set(served) - set(calibration.served_models)))
-    ):
-        yield (
-            f"The judge was calibrated on {', '.join(calibration.served_models)}, and is now served by "
-            f"{', '.join(new)}. Run `bothways drift {calibration.run}`, or calibrate again with --no-cache."
-        )
 
 
-def _early_stop(scope: Scope, plan: Plan) -> EarlyStopInfo | None:
-    if not scope.sampled:
-        return None
-    total = len({pair.case for pair in scope.every})
-    return EarlyStopInfo(cases_judged=len(scope.sampled), cases_total=total, seed=plan.seed)
+def _state(calibration: Check | None) -> Literal["none", "current", "stale"]:
+    return "none" if calibration is None else "current" if calibration.result == "pass" else "stale"
+
+
+def _flattened(rules: Rules) -> dict[str, object]:
+    own = {f"criteria.{name}.{key}": value for name, each in rules.criteria.items() for key, value in each}
+    return rules.model_dump(exclude={"criteria"}) | own
 
 
 def _changes(before: dict[str, object], after: dict[str, object]) -> list[str]:
-    return [f"{name}: {old} -> {after[name]}" for name, old in before.items() if old != after[name]]
+    return [f"{name}: {old} -> {after[name]}" for name, old in before.items() if old != after.get(name, old)]
 
 
 def _grid(pairs: Sequence[JudgedPair]) -> dict[Verdict, dict[Verdict, int]]:
@@ -148,14 +204,14 @@ def _grid(pairs: Sequence[JudgedPair]) -> dict[Verdict, dict[Verdict, int]]:
     return {first: {second: counts[first, second] for second in VERDICTS} for first in VERDICTS}
 
 
-def _invalid_reply(store: Store, run: Run, pairs: Sequence[JudgedPair]) -> str | None:
-    unread = [
-        (pair.key, order, pair.position)
-        for pair in pairs
+def _invalid_replies(store: Store, run: Run, criterion: str, pairs: Sequence[JudgedPair]) -> list[Reply]:
+    """Some of them, chosen without regard to the order of the rows."""
+    invalid = (pair for pair in pairs if "INVALID" in (pair.baseline_first, pair.candidate_first))
+    chosen = sorted(invalid, key=lambda pair: pair.key)[:_INVALID_PAIRS_READ]
+    replies = store.verdicts.replies_at(run, [pair.position for pair in chosen], criterion)
+    return [
+        replies[pair.position][0][order]
+        for pair in chosen
         for order in ORDERS
         if pair.verdict(order) == "INVALID"
     ]
-    if not unread:
-        return None
-    _, order, position = min(unread)
-    return store.verdicts.replies(run, position)[order].text[:_REPLY_CHARACTERS]

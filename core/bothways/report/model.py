@@ -13,6 +13,7 @@ from bothways.measure.agreement import Agreement
 from bothways.measure.corrected import Corrected
 from bothways.measure.figures import Figures
 from bothways.measure.noise import Noise
+from bothways.measure.reviewers import Reviewers
 from bothways.measure.single_order import SingleOrder
 from bothways.measure.verbosity import Verbosity
 from bothways.model import Verdict
@@ -43,12 +44,16 @@ class EarlyStopInfo(BaseModel):
 class Report(Figures):
     schema_version: Literal[1] = 1
     run: str
+    name: str | None = Field(None, description="The run's `--name`.")
     created: datetime
     baseline: VariantInfo
     candidate: VariantInfo
     judge: JudgeInfo
     judge_fingerprint: str
     pairs_digest: str = Field(description="Equal for two runs exactly if they hold the same pairs.")
+    suite: str | None = Field(
+        None, description="Equal for two runs of the same cases, whatever their outputs."
+    )
     rules: Rules
     calibration: Literal["none", "current", "stale"] = Field(
         "none", description="With `none` or `stale`, the judge's limits are placeholders."
@@ -67,10 +72,8 @@ class Report(Figures):
         description="Pairs by their verdict with the baseline first, then with the candidate first."
     )
     categories: dict[str, Figures]
+    uncategorised: Figures | None = Field(None, description="Null unless only some pairs have a category.")
     skipped: dict[str, int] = Field(description="Outputs that made no pair, by reason.")
-    unanswered: int = Field(
-        description="Baseline outputs with no candidate output; the gate counts them as losses."
-    )
     masked: int = Field(description="Model and provider names hidden from the judge.")
     left_out: int = Field(0, description="Cases that the platform says were never put to the candidate.")
     unseen_columns: list[str] = Field([], description="The source's columns that the judge was not shown.")
@@ -80,6 +83,7 @@ class Report(Figures):
     too_long: list[str] = Field([], description="Ids of the pairs that did not fit the judge's context.")
     invalid_reply: str | None = Field(None, description="One reply that held no clear verdict.")
     agreement: Agreement | None = Field(None, description="Null without labels.")
+    reviewers: Reviewers | None = Field(None, description="Null without labels from review.")
     verbosity: Verbosity | None = Field(None, description="Null if every pair is identical.")
     noise: Noise | None = Field(None, description="Null without `repeats`.")
     corrected: Corrected | None = Field(None, description="Null without labels.")

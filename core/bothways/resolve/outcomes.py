@@ -31,6 +31,7 @@ _INCONSISTENT_UNDER: dict[Policy, Standing] = {
     "unresolved": "unresolved",
     "review": "unresolved",
     "consistent-only": "excluded",
+    "worst-case": "unresolved",
 }
 _SCORES: dict[Standing, float] = {"win": 1.0, "tie": 0.5, "loss": 0.0}
 
@@ -59,12 +60,18 @@ class JudgedPair:
     category: str | None = None
     # From the source: a label column, or people's scores on the platform.
     label: Label | None = None
-    # From `review`. People were shown this pair for a reason, so these are no random sample.
+    # The majority of `votes`. People may have been shown this pair for a reason, such as a flip.
     review_label: Label | None = None
+    # Each reviewer's name and choice.
+    votes: tuple[tuple[str, Label], ...] = ()
+    # Review showed it as part of a random sample, in this run or an earlier one.
+    drawn: bool = False
     baseline_length: int = 0
     candidate_length: int = 0
     # Tied without a call. A pair of equal texts with recorded verdicts is not.
     identical: bool = False
+    # Stands for a case or trial that the candidate failed, so it has no texts and no verdicts.
+    unanswered: bool = False
     baseline_first: Verdict | None = None
     candidate_first: Verdict | None = None
     # The verdicts of further repeats, each as (baseline first, candidate first).
@@ -81,10 +88,17 @@ class JudgedPair:
     def best_label(self) -> Label | None:
         return self.review_label or self.label
 
+    @property
+    def differs(self) -> bool:
+        """Whether it takes a judge or a person to say who won."""
+        return not (self.identical or self.unanswered)
+
     def verdict(self, order: Order) -> Verdict | None:
         return self.baseline_first if order == "baseline_first" else self.candidate_first
 
     def standing(self, policy: Policy) -> Standing:
+        if self.unanswered:
+            return "loss"
         outcome = "tie" if self.identical else self.outcome or "invalid"
         if outcome not in INCONSISTENT:
             return _STANDINGS[outcome]
@@ -100,3 +114,10 @@ class JudgedPair:
         """`score`, with an unresolved pair as a loss."""
         standing = self.standing(policy)
         return 0.0 if standing == "unresolved" else _SCORES.get(standing)
+
+    def order_score(self, order: Order) -> float | None:
+        """The candidate's score by one order alone; None without a verdict for a side or a tie."""
+        if not self.differs:
+            return self.score("tie")
+        favoured = winner(self.verdict(order), order)
+        return label_score(favoured) if favoured else None

@@ -47,5 +47,7 @@ class Labels:
         if labels := dict(
             self._db.execute("SELECT key, choice FROM labels WHERE criterion = ?", (criterion,))
         ):
+            origins = self.origins()
             for pair in pairs:
+                pair.drawn = origins.get(pair.key) == "sample"
                 pair.review_label = labels.get(pair.key)

@@ -1,0 +1,244 @@
+"""The next step: what stands in the way, and the one command that is most likely to get an answer."""
+
+from bisect import bisect
+from collections.abc import Callable
+from dataclasses import replace
+
+from bothways.gate.checks import CALIBRATION, Gate
+from bothways.gate.evidence import Evidence
+from bothways.gate.people import cases_to_label
+from bothways.gate.release import WhatIf, grown, release_findings, worst
+from bothways.gate.sample import FEWEST_CASES, commonest_gap
+from bothways.gate.table import apply_table
+from bothways.model import INCONSISTENT
+from bothways.resolve.outcomes import JudgedPair
+
+# Nobody adds more cases than this to settle one release.
+_MOST_MORE_CASES = 10_000
+_STEADIER_JUDGE = (
+    "For a steadier judge, `bothways audition` tries others and their panels, "
+    "and `--repeats 3` shows whether the flips are only noise."
+)
+_TOO_LONG = (
+    "The invalid pairs do not fit the judge's context. Run again with a --judge that has a longer one."
+)
+_CUT = "The judge's replies ran out of tokens before their verdict. Raise its token limit in `judge_params`, and run again."
+_WITHHELD = "The provider refused to judge the invalid pairs. Run again with a --judge from another provider."
+_FOR_FINISH = {
+    "too_long": _TOO_LONG,
+    **dict.fromkeys(("length", "max_tokens"), _CUT),
+    **dict.fromkeys(("content_filter", "refusal", "rejected"), _WITHHELD),
+}
+_UNREADABLE = (
+    "The judge's replies hold no verdict that can be read; the report quotes one. Run again with another --judge, "
+    "or with a prompt that asks it to end in [[A]], [[B]] or [[C]]."
+)
+_ABSTAINED = (
+    "The judge abstained on the invalid pairs. Run again with a --rubric that says how to judge them."
+)
+_JUDGE_THE_REST = (
+    "For the whole picture, repeat `bothways run` with --no-early-stop; stored verdicts are reused."
+)
+_FIXED_STEPS = {
+    "finished": "Wait until both variants have finished, then repeat the `bothways run` command.",
+    CALIBRATION: "Run `bothways calibrate` for this judge.",
+    "required_category": "Correct `require_categories`, or add cases of that category, and repeat `bothways run`.",
+    "single_order": "Repeat the `bothways run` command without --swap-sample; stored verdicts are reused.",
+}
+
+
+def advise(gate: Gate, evidence: Evidence) -> Gate:
+    """The gate with its next step."""
+    gate = gate.model_copy()
+    gate.next_step = _Adviser(gate, evidence).step()
+    return gate
+
+
+class _Adviser:
+    """It also fills the gate's `more_cases` and `more_labels` where its advice names them."""
+
+    def __init__(self, gate: Gate, evidence: Evidence) -> None:
+        self._gate = gate
+        self._evidence = evidence
+        self._blocking = {check.name: check for check in gate.checks if check.result in ("fail", "undecided")}
+
+    def step(self) -> str:
+        match self._gate.decision:
+            case "pass" if self._evidence.rules.line is None:
+                return "Set a release rule to gate on who won."
+            case "pass":
+                return "Nothing blocks this release."
+            case "fail":
+                return self._after_fail()
+            case "too_few":
+                return self._for_few_cases()
+            case "judge_unreliable":
+                return self._for_unreliable_judge()
+            case _:
+                return self._for_open_question()
+
+    def _after_fail(self) -> str:
+        lost = len(self._evidence.scope.whole.lost)
+        if lost > self._count(lambda pair: pair.outcome == "baseline"):
+            return (
+                f"The candidate gave no answer {_times(lost)}; pairs.jsonl lists those outputs. "
+                "Fix what failed, and repeat `bothways run`."
+            )
+        step = f"Read the candidate's losses in the report, or have {self._command('explain')} sum them up."
+        if {name for name, check in self._blocking.items() if check.result == "fail"} == {"category"}:
+            step += " If your team accepts the loss, list the category in `accept_categories`."
+        return step
+
+    def _for_few_cases(self) -> str:
+        size = self._blocking["cases"]
+        assert size.value is not None and isinstance(size.limit, float)
+        if size.value >= FEWEST_CASES and (step := self._worst_case()):
+            return step
+        settling = self._cases_needed()
+        cases = self._more_cases(
+            max(round(size.limit - size.value), settling or 0), settles=settling is not None
+        )
+        people = self._people() if size.value >= FEWEST_CASES else None
+        return f"{people} Or: {cases}" if people else cases
+
+    def _for_unreliable_judge(self) -> str:
+        failed = {name for name, check in self._blocking.items() if check.result == "fail"}
+        if "invalid_rate" in failed:
+            return self._for_invalid_pairs()
+        if failed & {"agreement", "verbosity"}:
+            return self._people() or "Compare other judges on these labels with `bothways audition`."
+        return self._worst_case() or " ".join(filter(None, [self._people(), _STEADIER_JUDGE]))
+
+    def _for_open_question(self) -> str:
+        if "compared" in self._blocking and "finished" not in self._blocking:
+            return (
+                f"Most of those cases were skipped as `{commonest_gap(self._evidence.scope)}`; pairs.jsonl lists "
+                "them. Supply their outputs or take them out of the suite, and repeat `bothways run`."
+            )
+        if self._evidence.scope.stopped_after and not self._blocking.keys() & _FIXED_STEPS.keys():
+            return _JUDGE_THE_REST
+        if step := next((step for name, step in _FIXED_STEPS.items() if name in self._blocking), None):
+            return step
+        if "picks" in self._blocking:
+            controls = "Controls can vouch for a judge that is called with --controls, on cases whose answers differ."
+            return " ".join(filter(None, [self._people(), controls]))
+        if "controls" in self._blocking:
+            return (
+                self._people() or "This judge misses clear winners. Compare others with `bothways audition`."
+            )
+        if "verbosity" in self._blocking:
+            return (
+                f"Label more cases with {self._command('review', '--sample ' + str(self._larger_sample()))}."
+            )
+        return self._for_wide_interval()
+
+    def _for_wide_interval(self) -> str:
+        policy = self._evidence.rules.policy
+        needed = self._cases_needed()
+        obstacles: list[tuple[Callable[[JudgedPair], bool], Callable[[int], str]]] = [
+            (
+                lambda pair: pair.outcome in INCONSISTENT and pair.standing(policy) == "unresolved",
+                self._for_flips,
+            ),
+            (lambda pair: pair.outcome == "invalid", lambda _: self._for_invalid_pairs()),
+            (lambda pair: pair.unanswered, _for_unanswered),
+            (lambda pair: pair.differs and pair.outcome is None, _for_unjudged),
+        ]
+        for is_obstacle, step in sorted(obstacles, key=lambda each: -self._count(each[0])):
+            if count := self._count(is_obstacle):
+                without = self._cases_needed(_leaving_out(is_obstacle))
+                if without is not None and (needed is None or 2 * without < needed):
+                    return step(count)
+        if needed:
+            return self._more_cases(needed)
+        close = "The win rate is too close to the line for more cases to settle it."
+        return f"{close} Improve the candidate, or see whether {self._command('gate', '--release no-regression')} will do."
+
+    def _for_flips(self, count: int) -> str:
+        settle = "" if self._evidence.rules.policy == "review" else "--policy review"
+        return (
+            f"{count:,} flipped or unstable pairs count as losses. Label them with {self._command('review')}, "
+            f"then run {self._command('gate', settle)}."
+        )
+
+    def _for_invalid_pairs(self) -> str:
+        abstained = self._count(lambda pair: "ABSTAIN" in (pair.baseline_first, pair.candidate_first))
+        if 2 * abstained > self._count(lambda pair: pair.outcome == "invalid"):
+            return _ABSTAINED
+        return _FOR_FINISH.get(self._evidence.invalid_finish or "", _UNREADABLE)
+
+    def _worst_case(self) -> str | None:
+        rules = self._evidence.rules
+        if rules.line is None or rules.policy == "worst-case" or self._evidence.scope.stopped_after:
+            return None
+        under = replace(self._evidence, rules=rules.model_copy(update={"policy": "worst-case"}))
+        if (decision := apply_table(under).decision) not in ("pass", "fail"):
+            return None
+        return (
+            f"{self._command('gate', '--policy worst-case')} gives `{decision}`, even with every flipped pair "
+            "counted against that. The report then says that the policy was chosen after judging."
+        )
+
+    def _people(self) -> str | None:
+        self._gate.more_labels = cases_to_label(self._evidence)
+        if self._gate.more_labels is None:
+            return None
+        command = self._command("review", "--settle")
+        return (
+            f"Let people decide with {command}: labels on about {self._gate.more_labels:,} cases should do."
+        )
+
+    def _more_cases(self, count: int, *, settles: bool = True) -> str:
+        self._gate.more_cases = count
+        need = (
+            f"About {count:,} more cases would settle it"
+            if settles
+            else f"A decision needs {count:,} more cases"
+        )
+        return f"{need}: add them, and repeat `bothways run`. More trials of the same cases do not count."
+
+    def _cases_needed(self, what_if: WhatIf | None = None) -> int | None:
+        """More cases that would end in `pass` or `fail` at the present rates; None if too many would be needed."""
+        findings = [
+            finding
+            for finding in release_findings(self._evidence, what_if)
+            if finding.condition.category is None or finding.result == "undecided"
+        ]
+        cases = len(self._evidence.scope.cases)
+        if not findings:
+            return 0
+
+        def settles(more: int) -> bool:
+            return worst(grown(each, 1 + more / cases) for each in findings).result != "undecided"
+
+        if settles(0):
+            return 0
+        return bisect(range(_MOST_MORE_CASES), False, key=settles) if settles(_MOST_MORE_CASES) else None
+
+    def _larger_sample(self) -> int:
+        return max(100, 2 * len({pair.case for pair in self._evidence.labelling.fair}))
+
+    def _count(self, wanted: Callable[[JudgedPair], bool]) -> int:
+        return sum(count for pair, count in self._evidence.scope.cases.kinds() if wanted(pair))
+
+    def _command(self, name: str, options: str = "") -> str:
+        return f"`{' '.join(filter(None, ['bothways', name, self._evidence.run, options]))}`"
+
+
+def _leaving_out(unwanted: Callable[[JudgedPair], bool]) -> WhatIf:
+    return lambda metric: metric._replace(value=lambda pair: None if unwanted(pair) else metric.value(pair))
+
+
+def _for_unanswered(count: int) -> str:
+    return (
+        f"The candidate gave no answer {_times(count)}, and each counts as a loss; pairs.jsonl lists them. "
+        "Supply those outputs, and repeat `bothways run`."
+    )
+
+
+def _for_unjudged(count: int) -> str:
+    return f"{count:,} pairs lack a recorded verdict and count as losses. Fill them in, or run with a --judge to call."
+
+
+def _times(count: int) -> str:
+    return "once" if count == 1 else f"{count:,} times"

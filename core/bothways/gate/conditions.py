@@ -1,0 +1,135 @@
+"""What a release rule asks of the win rate, in each way of counting it.
+
+The full gate, the early stop and the decision by people all test this one list.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from bothways.gate.checks import Role
+from bothways.gate.evidence import Evidence
+from bothways.measure.cases import Metric
+from bothways.measure.intervals import ALPHA
+from bothways.model import INCONSISTENT, ORDERS, Policy
+from bothways.resolve.outcomes import JudgedPair, label_score
+
+Score: TypeAlias = Callable[[JudgedPair], float | None]
+
+TOLD_APART = "on the pairs that were told apart"
+
+
+@dataclass(frozen=True)
+class Condition:
+    # The check that reports it.
+    check: str
+    # Completes "the win rate ...".
+    counting: str
+    metric: Metric
+    role: Role
+    line: float
+    alpha: float
+    category: str | None = None
+    # False where doubtful pairs count as losses: that can withhold a pass, and cannot prove the candidate worse.
+    proves_worse: bool = True
+
+    @property
+    def subject(self) -> str:
+        where = "The" if self.category is None else f"In the category {self.category[:80]!r}, the"
+        return f"{where} win rate {self.counting}".rstrip()
+
+
+def release_conditions(evidence: Evidence, categories: Collection[str]) -> list[Condition]:
+    rules = evidence.rules
+    if rules.line is None:
+        return []
+    alpha = ALPHA / evidence.candidates
+    reach = [] if rules.release == "no-regression" else list(_to_reach(rules.policy, rules.line, alpha))
+    block = list(_to_stay_over(evidence, rules.line, alpha / evidence.criteria))
+    line = 0.5 - rules.margin if rules.release == "better" else rules.line
+    watched = [name for name in categories if name not in rules.accept_categories]
+    return [
+        *reach,
+        *block,
+        *(
+            replace(each, check="category", category=name, line=line, alpha=each.alpha / len(watched))
+            for name in watched
+            for each in block
+        ),
+        *(
+            replace(each, check="category", category=name, line=line)
+            for name in rules.require_categories
+            for each in reach
+        ),
+    ]
+
+
+def label_conditions(evidence: Evidence) -> list[Condition]:
+    """For labelled pairs. They block a pass whatever the judge said of them."""
+    line, alpha = evidence.rules.line, ALPHA / evidence.candidates / evidence.criteria
+    if line is None:
+        return []
+    by_people = "by people's labels"
+    return [
+        Condition("labels", by_people, Metric(_label), "may_block", line, alpha),
+        Condition("labels", f"{by_people}, with ties left out,", decided(_label), "may_block", line, alpha),
+    ]
+
+
+def decided(score: Score) -> Metric:
+    """Wins and losses alone, so that ties carry nobody."""
+    return Metric(score, lambda pair: score(pair) != 0.5)
+
+
+def mean_of_orders(pair: JudgedPair) -> float:
+    """A pair that lacks a verdict is a loss."""
+    first, second = (pair.order_score(order) for order in ORDERS)
+    return 0.0 if first is None or second is None else (first + second) / 2
+
+
+def _to_reach(policy: Policy, line: float, alpha: float) -> Iterator[Condition]:
+    """Unresolved pairs are losses in each."""
+
+    def consistent(pair: JudgedPair) -> float | None:
+        return None if _is_doubtful(pair, policy) else pair.cautious_score(policy)
+
+    def both_orders(pair: JudgedPair) -> float | None:
+        return mean_of_orders(pair) if _is_doubtful(pair, policy) else pair.cautious_score(policy)
+
+    scores: dict[str, Score] = {
+        "": lambda pair: pair.cautious_score(policy),
+        "without the flipped and unstable pairs": consistent,
+        "as the mean of the two orders": both_orders,
+    }
+    for counting, score in scores.items():
+        yield Condition("release", counting, Metric(score), "must_reach", line, alpha)
+
+
+def _to_stay_over(evidence: Evidence, line: float, alpha: float) -> Iterator[Condition]:
+    policy = evidence.rules.policy
+    worst_case = policy == "worst-case"
+
+    def generous(pair: JudgedPair) -> float | None:
+        return 1.0 if worst_case and _is_doubtful(pair, policy) else pair.score(policy)
+
+    def generous_and_sure(pair: JudgedPair) -> float | None:
+        return None if _is_doubtful(pair, policy) and not worst_case else generous(pair)
+
+    def harsh(pair: JudgedPair) -> float | None:
+        doubtful = (worst_case and _is_doubtful(pair, policy)) or (pair.differs and pair.outcome is None)
+        return 0.0 if doubtful else pair.score(policy)
+
+    yield Condition("release", "", Metric(generous), "may_block", line, alpha)
+    yield Condition("decided", TOLD_APART, decided(generous_and_sure), "may_block", line, alpha)
+    if worst_case or len(evidence.scope.without_verdicts) > len(evidence.scope.lost):
+        counting = "with ties left out and doubtful pairs as losses"
+        yield Condition("decided", counting, decided(harsh), "may_block", line, alpha, proves_worse=False)
+
+
+def _is_doubtful(pair: JudgedPair, policy: Policy) -> bool:
+    """Flipped or unstable, and not settled by a person."""
+    return pair.outcome in INCONSISTENT and not (policy == "review" and pair.best_label)
+
+
+def _label(pair: JudgedPair) -> float | None:
+    return label_score(pair.best_label) if pair.best_label else None

@@ -1,0 +1,172 @@
+"""Lets people's labels decide the release rule, whatever the judge did.
+
+Review shows the cases in the run's seeded order. After each label, a betting test asks whether the candidate's
+share of the wins and losses so far lies over or under the line. Ties are left out, so they carry nobody. Labels on
+the whole suite also get the gate's usual test, at a stricter level. The two together pass a candidate that sits on
+the line at most 2.5% of the time. A pair without a label counts against whichever decision is claimed.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from math import ceil, log
+
+from bothways.gate.checks import Check, Reading, Result, percent, span
+from bothways.gate.conditions import mean_of_orders
+from bothways.gate.evidence import Evidence
+from bothways.gate.release import Finding, release_findings, worst
+from bothways.measure.cases import Cases, Metric
+from bothways.measure.estimate import Estimate
+from bothways.measure.intervals import mean
+from bothways.measure.sampling import shuffled_cases
+from bothways.model import Decision, Label, Verdict
+from bothways.resolve.outcomes import JudgedPair, label_score
+
+# The 2.5% on each side, shared between the two tests.
+_RUNNING_ERROR, _FINAL_SHARE = 0.02, 0.2
+# Labelled cases from which the labels foretell their own course better than the judge does.
+_TELLING = 10
+_VERDICTS: dict[Label | None, tuple[Verdict, Verdict]] = {
+    "candidate": ("B", "A"),
+    "baseline": ("A", "B"),
+    "tie": ("TIE", "TIE"),
+    # Under `worst-case`, a flip is a loss for a pass and a win for a fail.
+    None: ("A", "A"),
+}
+
+
+@dataclass(frozen=True)
+class Settlement:
+    # `pass`, `fail`, or None while the labels leave it open.
+    decision: Decision | None = None
+    # Cases, as far as the sample has got. A skipped one has a pair without a label.
+    labelled: int = 0
+    skipped: int = 0
+    win_rate: Estimate = field(default_factory=Estimate)
+    ties_left_out: bool = True
+
+    def check(self, line: float | None) -> Check:
+        value, interval = self.win_rate
+        side = "meets" if self.decision == "pass" else "is under"
+        skips = f" {self.skipped:,} skipped cases count against that." if self.skipped else ""
+        return Check(
+            name="people",
+            about="release",
+            value=value,
+            interval=interval,
+            limit=line,
+            result=self._result,
+            detail=f"People's labels on {self.labelled:,} cases give a win rate of {percent(value)} "
+            f"({span(interval)}){' with ties left out' if self.ties_left_out else ''}, "
+            f"which {side} the release line of {percent(line)}.{skips}",
+        )
+
+    def reading(self, line: float | None) -> Reading:
+        return Reading(
+            title=f"By people's labels{', with ties left out' if self.ties_left_out else ''}",
+            win_rate=self.win_rate,
+            line=line,
+            role="must_reach" if self.decision == "pass" else "may_block",
+            result=self._result,
+        )
+
+    @property
+    def _result(self) -> Result:
+        return "pass" if self.decision == "pass" else "fail"
+
+
+def settle(evidence: Evidence) -> Settlement:
+    scope, line = evidence.scope.whole, evidence.rules.line
+    differing = [pair for pair in scope.every if pair.differs]
+    has_sample = any(pair.drawn and pair.review_label for pair in differing)
+    if line is None or not (has_sample or (differing and all(pair.review_label for pair in differing))):
+        return Settlement()
+    cases = shuffled_cases(scope.gated, scope.seed)
+    reached = max((n for n, case in enumerate(cases, 1) if any(pair.drawn for pair in case)), default=0)
+    running = _running_test(cases[:reached], line, _RUNNING_ERROR / evidence.candidates, evidence.criteria)
+    # Labels on the whole suite outrank what its first cases seemed to show.
+    final = _final_test(replace(evidence, scope=scope), cases)
+    return final if final.decision == "fail" or (final.decision and not running.decision) else running
+
+
+def as_labelled(pair: JudgedPair) -> JudgedPair:
+    """The pair with the verdicts that its reviewers' label stands for."""
+    if not pair.differs:
+        return pair
+    first, second = _VERDICTS[pair.review_label]
+    return replace(pair, baseline_first=first, candidate_first=second)
+
+
+def cases_to_label(evidence: Evidence) -> int | None:
+    """About how many more would settle it; None if no case is left."""
+    scope, line = evidence.scope.whole, evidence.rules.line
+    left = scope.cases.count_with(lambda pair: pair.differs and not pair.review_label)
+    if line is None or not left:
+        return None
+    sample = Cases(evidence.labelling.random)
+    if len(sample) >= _TELLING:
+        expected = sample.by_case(Metric(lambda pair: label_score(pair.best_label or "tie")))
+    else:
+        valid = Metric(
+            lambda pair: None if pair.identical or pair.outcome == "invalid" else mean_of_orders(pair)
+        )
+        expected = evidence.scope.cases.by_case(valid)
+    # No sample of people's labels is expected to be unanimous.
+    share = min(0.9, max(0.1, mean(expected) or 0.0)) if expected else 0.5
+    evidence_per_case = share * log(share / line) + (1 - share) * log((1 - share) / (1 - line))
+    # Averaging over stakes costs about 1 in log wealth.
+    needed = (log(evidence.candidates / _RUNNING_ERROR) + 1) / max(evidence_per_case, 1e-9)
+    done = len({pair.case for pair in evidence.labelling.random if pair.review_label})
+    return min(left, max(_TELLING // 2, ceil(needed) - done))
+
+
+def _running_test(
+    cases: Sequence[Sequence[JudgedPair]], line: float, error: float, criteria: int
+) -> Settlement:
+    from bothways.measure.betting import running_lower_bound
+
+    shares = [_shares(case) for case in cases]
+    low = running_lower_bound([(won, won + lost + open_) for won, lost, open_ in shares], error)
+    high = 1 - running_lower_bound(
+        [(lost, won + lost + open_) for won, lost, open_ in shares], error / criteria
+    )
+    wins, losses = (sum(case[side] for case in shares) for side in (0, 1))
+    decision: Decision | None = "fail" if high < line else "pass" if low >= line else None
+    if not wins + losses:
+        return Settlement(None, *_progress(cases))
+    value = wins / (wins + losses)
+    return Settlement(decision, *_progress(cases), Estimate(value, (min(low, value), max(high, value))))
+
+
+def _final_test(evidence: Evidence, cases: Sequence[Sequence[JudgedPair]]) -> Settlement:
+    rules = evidence.rules.model_copy(update={"policy": "worst-case"})
+    findings = release_findings(replace(evidence, rules=rules), lambda metric: metric.after(as_labelled))
+    finding = worst(map(_stricter, (each for each in findings if each.condition.category is None)))
+    labelled, skipped = _progress(cases)
+    decision: Decision | None = None
+    if finding.result == "fail":
+        decision = "fail"
+    # Under `no-regression` a few labels would otherwise pass, merely for showing nothing.
+    elif finding.result == "pass" and not (skipped and rules.release == "no-regression"):
+        decision = "pass"
+    return Settlement(decision, labelled, skipped, finding.win_rate, finding.condition.check == "decided")
+
+
+def _stricter(finding: Finding) -> Finding:
+    condition = finding.condition
+    if condition.role == "may_block":
+        return finding
+    return replace(finding, condition=replace(condition, alpha=condition.alpha * _FINAL_SHARE))
+
+
+def _shares(case: Sequence[JudgedPair]) -> tuple[float, float, float]:
+    """The shares of a case's rows that are won, lost, and still without a label."""
+    won = sum(pair.differs and pair.review_label == "candidate" for pair in case)
+    lost = sum(pair.unanswered or (pair.differs and pair.review_label == "baseline") for pair in case)
+    unlabelled = sum(pair.differs and not pair.review_label for pair in case)
+    return won / len(case), lost / len(case), unlabelled / len(case)
+
+
+def _progress(cases: Iterable[Sequence[JudgedPair]]) -> tuple[int, int]:
+    asked = [case for case in cases if any(pair.differs for pair in case)]
+    skipped = sum(_shares(case)[2] > 0 for case in asked)
+    return len(asked) - skipped, skipped

@@ -1,0 +1,157 @@
+"""The gate's table. The judge is checked first, and who won counts only if the judge passes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bothways.gate.checks import Check, Gate, percent, skipped, with_result
+from bothways.gate.evidence import Evidence
+from bothways.gate.judge import judge_checks
+from bothways.gate.length import length_controlled_check
+from bothways.gate.people import Settlement, as_labelled, settle
+from bothways.gate.release import (
+    Finding,
+    detectable_drop,
+    label_findings,
+    readings_of,
+    release_checks,
+    release_findings,
+    with_every_differing_pair_lost,
+    worst,
+)
+from bothways.gate.sample import gap_checks, size_check
+from bothways.gate.swap_sample import single_order_check
+from bothways.model import Decision
+from bothways.resolve.outcomes import JudgedPair
+
+
+def apply_table(evidence: Evidence) -> Gate:
+    """The gate without its next step."""
+    judge = judge_checks(evidence)
+    findings = [*release_findings(evidence), *label_findings(evidence, evidence.labelling.random)]
+    if (settlement := settle(evidence)).decision:
+        return _by_people(evidence, settlement, judge, findings)
+    rests_on_judge = judge_matters(evidence)
+    size, gaps = size_check(evidence, rests_on_judge=rests_on_judge), gap_checks(evidence.scope)
+    if not rests_on_judge:
+        judge = skipped(judge)
+    release = [*release_checks(evidence, findings), *_further_checks(evidence, rests_on_judge)]
+    decision, because = _first_row([size, *gaps], judge, release)
+    # A judge in doubt cannot clear the candidate, so its word on who won is shown as unused.
+    unused = decision in ("too_few", "judge_unreliable") or any(check.about == "judge" for check in because)
+    gate = Gate(
+        decision=decision,
+        checks=[size, *gaps, *judge, *(skipped(release) if unused else release)],
+        reason=" ".join(check.detail for check in because),
+        next_step="",
+    )
+    _add_readings(gate, findings, unused=unused)
+    if decision == "pass":
+        _explain_pass(gate, evidence, findings, rests_on_judge)
+    return gate
+
+
+def judge_matters(evidence: Evidence) -> bool:
+    """False if the candidate passes even with every differing pair as a loss."""
+    if evidence.rules.line is None or evidence.has_stale_calibration:
+        return True
+    # Under `no-regression`, a suite that is too small to show any loss would pass whatever it holds.
+    if evidence.rules.release == "no-regression" and evidence.scope.cases.count_with(
+        lambda pair: pair.differs
+    ):
+        return True
+    return worst(release_findings(evidence, with_every_differing_pair_lost)).result != "pass"
+
+
+def _first_row(
+    sample: Sequence[Check], judge: Sequence[Check], release: Sequence[Check]
+) -> tuple[Decision, list[Check]]:
+    """The decision, and the checks that caused it."""
+    failed = with_result("fail", release)
+    if any(check.name == "release" for check in failed):
+        failed = [check for check in failed if check.name != "decided"]
+    rows: list[tuple[Decision, list[Check]]] = [
+        ("too_few", with_result("fail", sample)),
+        ("judge_unreliable", with_result("fail", judge)),
+        ("fail", failed),
+        ("inconclusive", with_result("undecided", [*sample, *judge])),
+        ("inconclusive", with_result("undecided", release)),
+    ]
+    return next((row for row in rows if row[1]), ("pass", list(release[:1])))
+
+
+def _further_checks(evidence: Evidence, rests_on_judge: bool) -> list[Check]:
+    single = single_order_check(evidence)
+    checks = [single] if single else []
+    if evidence.rules.check_length_controlled and evidence.rules.line and rests_on_judge:
+        checks.append(length_controlled_check(evidence, evidence.rules.line))
+    return checks
+
+
+def _add_readings(gate: Gate, findings: Sequence[Finding], *, unused: bool) -> None:
+    gate.readings = readings_of(findings)
+    if unused:
+        gate.readings = [reading.model_copy(update={"result": "skipped"}) for reading in gate.readings]
+        gate.reading = next(iter(gate.readings), None)
+        return
+    measured = [finding for finding in findings if finding.cases]
+    # A pass is shown by the whole suite's weakest win rate, even if a category has less room.
+    blocking = [each for each in measured if each.result != "pass"]
+    if deciding := blocking or [each for each in measured if each.condition.check == "release"]:
+        gate.reading = worst(deciding).reading()
+
+
+def _explain_pass(gate: Gate, evidence: Evidence, findings: Sequence[Finding], rests_on_judge: bool) -> None:
+    if evidence.rules.line is None:
+        gate.reason = "The judge passed every check."
+    elif not rests_on_judge and any(pair.differs for pair, _ in evidence.scope.cases.kinds()):
+        gate.reason += " It would pass with every differing pair as a loss, so the judge does not matter."
+    elif evidence.rules.release == "no-regression" and rests_on_judge:
+        gate.detectable_drop = detectable_drop(findings)
+        if gate.detectable_drop:
+            gate.reason += (
+                " This does not show that the candidate is as good: the suite catches, four times in five, "
+                f"a win rate of {percent(0.5 - gate.detectable_drop)} or less."
+            )
+
+
+def _by_people(
+    evidence: Evidence, settlement: Settlement, judge: Sequence[Check], findings: Sequence[Finding]
+) -> Gate:
+    whole = replace(evidence, scope=evidence.scope.whole)
+    line = evidence.rules.line
+    sample = [size_check(whole, rests_on_judge=False), *gap_checks(whole.scope)]
+    labels = [each for each in findings if each.condition.check == "labels"]
+    overall = [each for each in findings if each.condition.check == "release"]
+    overruled = (
+        any(check.result in ("fail", "undecided") for check in judge) or worst(overall).result == "fail"
+    )
+    others = [*labels, *_categories_by_people(whole, trust_judge=not overruled)]
+    release = [
+        settlement.check(line),
+        *release_checks(whole, others if settlement.decision == "pass" else ()),
+    ]
+    decision, because = _first_row(sample, (), release)
+    blocking = [each for each in others if each.cases and each.result != "pass"]
+    by_labels = settlement.reading(line)
+    return Gate(
+        decision=decision,
+        decided_by="people" if decision in ("pass", "fail") else "judge",
+        checks=[*sample, *skipped(judge), *release],
+        reading=worst(blocking).reading() if blocking and settlement.decision == "pass" else by_labels,
+        readings=[by_labels, *readings_of([each for each in others if each.condition.category is not None])],
+        reason=" ".join(check.detail for check in because),
+        next_step="",
+    )
+
+
+def _categories_by_people(evidence: Evidence, *, trust_judge: bool) -> list[Finding]:
+    """A short sample cannot clear a small category, so a sound judge still speaks for its unlabelled pairs."""
+
+    def best_known(pair: JudgedPair) -> JudgedPair:
+        if pair.review_label or not pair.differs:
+            return as_labelled(pair)
+        unknown = replace(pair, baseline_first="INVALID", candidate_first="INVALID")
+        return pair if trust_judge and pair.outcome else unknown
+
+    findings = release_findings(evidence, lambda metric: metric.after(best_known))
+    return [finding for finding in findings if finding.condition.category is not None]

@@ -1,0 +1,57 @@
+"""Reads from the store what the gate needs to know of a run."""
+
+from collections.abc import Collection
+
+from bothways.gate.calibration import Calibration, staleness_check
+from bothways.gate.checks import Check
+from bothways.gate.evidence import Evidence
+from bothways.gate.rules import Rules
+from bothways.gate.scope import Scope
+from bothways.model import OVERALL
+from bothways.store.database import Store
+from bothways.store.records import Plan, Result, Run
+
+
+def evidence_by_criterion(store: Store, run: Run, plan: Plan, result: Result) -> dict[str, Evidence]:
+    """In the order of the run's criteria, or under `OVERALL` alone. `result` says which cases count."""
+    skipped = list(store.pairs.skipped(run))
+    served = store.verdicts.served_models(run) if plan.calibration else {}
+    found = {}
+    for name in plan.rules.criteria or [OVERALL]:
+        rules, calibration = rules_in_force(plan, served, name)
+        pairs = store.pairs.judged(run, name)
+        found[name] = Evidence(
+            scope=Scope(pairs, skipped, plan.seed, result.stopped_after, result.swap_sample),
+            rules=rules.for_criterion(name),
+            candidates=plan.candidates,
+            criteria=len(rules.gated) or 1,
+            calibration=calibration,
+            controls=result.criteria_controls.get(name) if name else result.controls,
+        )
+    return found
+
+
+def gated_evidence(store: Store, run: Run, plan: Plan, result: Result) -> dict[str, Evidence]:
+    """For the criteria that the decision covers."""
+    every = evidence_by_criterion(store, run, plan, result)
+    return {name: every[name] for name in plan.rules.gated or [OVERALL]}
+
+
+def rules_in_force(plan: Plan, served_models: Collection[str], criterion: str = OVERALL) -> tuple[Rules, Check | None]:
+    """The plan's rules with the criterion's own limits, and the check of its calibration.
+
+    The plan took a calibration's first limits before it was known which model versions would serve the run.
+    """
+    if not plan.calibration:
+        return plan.rules, None
+    calibration = Calibration.model_validate(plan.calibration)
+    check = staleness_check(calibration, plan.judge.fingerprint, served_models)
+    stale = check.result != "pass"
+    own = None if stale else calibration.criteria.get(criterion) if criterion else calibration
+    set_by_user = {name for values in plan.set_by.values() for name in values}
+    limits = {
+        name: getattr(own.limits, name) if own else Rules.model_fields[name].default
+        for name, limit in calibration.limits
+        if name not in set_by_user and getattr(plan.rules, name) == limit
+    }
+    return plan.rules.model_copy(update=limits), check if stale or own else None
