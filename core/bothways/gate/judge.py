@@ -18,7 +18,8 @@ TOLD_APART = Metric(lambda pair: pair.outcome in SIDES, lambda pair: pair.outcom
 FEW_TOLD_APART = 0.1
 # Of the labelled winners that the judge told apart, the share that it got right.
 RIGHT_PICKS = Metric(
-    lambda pair: pair.outcome == pair.best_label if pair.best_label in SIDES else None, lambda pair: pair.outcome in SIDES
+    lambda pair: pair.outcome == pair.best_label if pair.best_label in SIDES else None,
+    lambda pair: pair.outcome in SIDES,
 )
 # Cases with a labelled winner that it takes to hold the labels against the judge.
 LABELLED_WINNERS = 30
@@ -127,9 +128,7 @@ def _limit_check(cases: Cases, limit: Limit) -> Check:
 def _picks_check(cases: Cases, rules: Rules, controls: Controls | None) -> Check:
     doubtful = nearly_always_ties(cases, rules)
     share = mean(cases.by_case(TOLD_APART))
-    detail = (
-        f"The judge told {'only ' if doubtful else ''}{percent(share or 0)} of the differing pairs apart."
-    )
+    detail = f"{'Only ' if doubtful else ''}{percent(share or 0)} of the differing pairs have one winner in both orders."
     if doubtful and controls:
         return Check(
             name="controls",
@@ -137,7 +136,8 @@ def _picks_check(cases: Cases, rules: Rules, controls: Controls | None) -> Check
             value=controls.found,
             limit=controls.needed,
             result="pass" if controls.passed else "undecided",
-            detail=f"{detail} It found {controls.found} of {controls.pairs} known winners (needed: {controls.needed}).",
+            detail=f"{detail} The judge found {controls.found} of {controls.pairs} known winners "
+            f"(needed: {controls.needed}).",
         )
     return Check(
         name="picks",

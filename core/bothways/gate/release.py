@@ -19,7 +19,7 @@ from bothways.resolve.outcomes import JudgedPair
 WhatIf: TypeAlias = Callable[[Metric], Metric]
 
 _WORST_FIRST: dict[Result, int] = {"fail": 0, "undecided": 1, "pass": 2, "skipped": 3}
-_NAMED_CATEGORIES = 10
+_NAMED_CATEGORIES = _LABELS_WORTH_SHOWING = 10
 # The normal quantile for a power of four in five.
 _POWER = 0.84
 
@@ -110,7 +110,8 @@ def release_findings(evidence: Evidence, what_if: WhatIf | None = None) -> list[
 
 def label_findings(evidence: Evidence, labelled: Iterable[JudgedPair]) -> list[Finding]:
     cases = Cases(labelled)
-    return [Finding(each, cases.by_case(each.metric)) for each in label_conditions(evidence) if len(cases)]
+    findings = [Finding(each, cases.by_case(each.metric)) for each in label_conditions(evidence)]
+    return [each for each in findings if len(cases) >= _LABELS_WORTH_SHOWING or each.result != "pass"]
 
 
 def with_every_differing_pair_lost(metric: Metric) -> Metric:
