@@ -11,6 +11,8 @@ import pytest
 
 import bothways
 from bothways.api import PairJudge, compare_candidates
+from bothways.api.keywords import Keywords
+from bothways.settings import Settings
 from tests.core.helpers import PASSING, run
 from tests.support import command
 from tests.support.command import saved_report
@@ -100,7 +102,15 @@ def test_a_runs_own_pairs_file_gives_its_figures_again():
 
 def test_a_row_without_its_verdicts_is_a_loss_to_the_gate():
     run(made=[*PASSING, {"input": "q", "baseline": "a", "candidate": "b", "verdict_baseline_first": "A"}])
-    assert (saved_report()["skipped"], saved_report()["unanswered"]) == ({"no_verdict": 2}, 1)
+    assert saved_report()["skipped"] == {"no_verdict": 2}
+    blanked = [row | {"verdict_candidate_first": None} for row in rows(baseline=12)]
+    even = [row | {"input": f"Even: {row['input']}"} for row in rows(candidate=38, baseline=24)]
+    assert run(made=even).exit_code == 0
+    assert run(made=[*even, *blanked]).exit_code == 1
+
+
+def test_every_setting_is_a_typed_keyword():
+    assert {*Keywords.__optional_keys__, "judge"} == set(Settings.model_fields)
 
 
 def test_there_is_no_default_judge():

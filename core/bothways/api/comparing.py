@@ -6,8 +6,9 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextvars import copy_context
 from functools import partial
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
+from bothways.api.keywords import Keywords
 from bothways.api.report import Report
 from bothways.blocking import run_blocking
 from bothways.errors import InputError
@@ -22,7 +23,7 @@ PairsOrSource: TypeAlias = Source | Iterable[Mapping[str, Any]]
 
 
 def compare(
-    *sources: PairsOrSource, judge: JudgeChoice = None, push: bool = False, **settings: Any
+    *sources: PairsOrSource, judge: JudgeChoice = None, push: bool = False, **settings: Unpack[Keywords]
 ) -> Report:
     """Judge each pair in both orders, and return the report.
 
@@ -37,7 +38,7 @@ def compare(
 
 
 async def acompare(
-    *sources: PairsOrSource, judge: JudgeChoice = None, push: bool = False, **settings: Any
+    *sources: PairsOrSource, judge: JudgeChoice = None, push: bool = False, **settings: Unpack[Keywords]
 ) -> Report:
     """`compare` for async code. An async judge runs in the caller's event loop."""
     loop = asyncio.get_running_loop()
@@ -68,7 +69,7 @@ def compare_candidates(
     judge: JudgeChoice = None,
     candidates: Sequence[str] = (),
     push: bool = False,
-    **settings: Any,
+    **settings: Unpack[Keywords],
 ) -> list[Report]:
     """`compare` for several candidates against one baseline, with the release check corrected for their number.
 
@@ -88,7 +89,7 @@ def _reports(
     judge: JudgeChoice,
     push: bool,
     candidates: Sequence[str],
-    arguments: dict[str, Any],
+    arguments: Keywords,
     wait: Wait,
 ) -> list[Report]:
     # Adapters may ask whether the judge is `recorded`.

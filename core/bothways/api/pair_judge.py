@@ -6,8 +6,9 @@ import weakref
 from collections.abc import Iterable
 from concurrent.futures import Future
 from contextlib import AsyncExitStack
-from typing import Any
+from typing import Any, Unpack
 
+from bothways.api.keywords import Keywords
 from bothways.judges.base import Judge
 from bothways.judges.registry import load_judge
 from bothways.model import ORDERS
@@ -33,7 +34,7 @@ class PairJudge:
     limit and one budget.
     """
 
-    def __init__(self, judge: JudgeChoice = None, **settings: Any) -> None:
+    def __init__(self, judge: JudgeChoice = None, **settings: Unpack[Keywords]) -> None:
         self.settings = load_settings(**settings)
         self._session = _Session(
             load_judge(self.settings.judge if judge is None else judge, self.settings), self.settings

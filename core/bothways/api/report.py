@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Unpack
 
+from bothways.api.keywords import RuleKeywords
 from bothways.errors import InputError
 from bothways.pipeline import stored_run
 from bothways.report import model
@@ -26,7 +26,7 @@ class Report(model.Report):
     _home: Path | None = None
 
     @classmethod
-    def of(cls, view: RunView, home: Path) -> Self:
+    def of(cls, view: RunView, home: Path) -> "Report":
         report = cls.model_construct(**dict(view.report))
         report._home = home.absolute()
         return report
@@ -56,10 +56,10 @@ class Report(model.Report):
             yield assess(store, run, run.plan and run.plan.model_copy(update={"rules": self.rules}))
 
 
-def load(run: str = "latest", *, home: str | PathLike[str] | None = None, **rules: Any) -> Report:
+def load(run: str = "latest", **rules: Unpack[RuleKeywords]) -> Report:
     """A stored run's report, as `bothways report` gives it, with no judge call.
 
     `run` is an id, or the start or end of one. Rules such as `policy` decide it anew, and the report says so.
     """
-    with stored_run(run, {**rules, "home": home}) as (view, settings):
+    with stored_run(run, rules) as (view, settings):
         return Report.of(view, settings.home)

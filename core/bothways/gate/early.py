@@ -14,7 +14,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
-from bothways.gate.checks import percent, span
+from bothways.gate.checks import percent
 from bothways.gate.claims import Claim, Population, condition_claims, rate_claim
 from bothways.gate.conditions import Condition, release_conditions
 from bothways.gate.evidence import Evidence
