@@ -3,7 +3,7 @@
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
@@ -13,12 +13,11 @@ from bothways.gate.calibration import Calibration
 from bothways.gate.rules import Rules
 from bothways.judges.base import Judge, JudgeIdentity
 from bothways.judges.registry import OneJudge, load_judge
-from bothways.measure.sampling import shuffled_cases
 from bothways.platforms.adapter import Receipt
 from bothways.platforms.pull import Stored, pull
 from bothways.platforms.push import push, refuse_unpushable
 from bothways.platforms.sources import Matchup, Pulled, Source, matchups
-from bothways.report.assess import assess, early_stop_test
+from bothways.report.assess import assess
 from bothways.report.files import (
     candidate_folder,
     clear_reports,
@@ -27,13 +26,15 @@ from bothways.report.files import (
     write_several,
 )
 from bothways.report.model import Report
+from bothways.report.progress import progress_bar
 from bothways.report.view import RunView
-from bothways.runs.scope import finished, scope_of
 from bothways.settings import Settings, load_settings
 from bothways.settings.places import folder_despite_errors
 from bothways.settings.rules import calibrated, later_plan, limits_set, read_calibration, rules_set_by
 from bothways.store.database import Store, open_store
-from bothways.store.records import Plan, Result, Run
+from bothways.store.records import Plan, Result, Run, finished
+from bothways.swap.judging import judge_run, schedule_for
+from bothways.swap.shards import begin_shard, parse_shard
 
 # Several make a panel.
 JudgeChoice: TypeAlias = OneJudge | Sequence[OneJudge] | None
@@ -136,12 +137,10 @@ class Pipeline:
     def complete(self, run: Run) -> Result:
         """Judge what the run still lacks, and save that it is complete."""
         assert run.plan
-        if self.judge is None:
-            result = self._replay(run, run.plan)
-        else:
-            from bothways.runs.judging import judge_run
-
-            result = self.wait(judge_run(self.judge, self.store, run, run.plan, self.settings, self.shard))
+        progress = partial(progress_bar, wanted=self.settings.progress)
+        result: Result = self.wait(
+            judge_run(self.judge, self.store, run, self.settings, self.shard, progress)
+        )
         result.judged_under = self._first_rules(run.plan, result)
         run.result = result
         self.store.runs.save(run)
@@ -202,37 +201,18 @@ class Pipeline:
         return None
 
     def _refuse_conflicts(self) -> None:
-        settings = self.settings
-        ways = {"--early-stop": settings.early_stop, "--swap-sample": settings.swap_sample}
-        chosen = [name for name, on in ways.items() if on]
-        chosen += [name for name, on in (("--batch", settings.batch), ("--shard", self.shard)) if on][:1]
-        if len(chosen) > 1:
-            raise InputError(
-                f"{chosen[0]} chooses cases as verdicts arrive, so it cannot go with {chosen[1]}. Use one."
-            )
-        if settings.batch and not settings.cache:
-            raise InputError(
-                "--batch collects its verdicts through the store, so it cannot go with --no-cache."
-            )
+        schedule_for(self.settings, self.shard, recorded=self.judge is None)
         # A damaged calibration is found before a source is read, which may take long.
         _ = self._calibration
-        if self.judge is None and (settings.repeats > 1 or settings.swap_sample or settings.batch):
-            raise InputError("--repeats, --swap-sample and --batch need a judge to call, not `recorded`.")
-
-    def _replay(self, run: Run, plan: Plan) -> Result:
-        """Recorded verdicts cost nothing; an early stop on them shows what it would have saved."""
-        if not self.settings.early_stop:
-            return Result(shard=self.shard)
-        scope = scope_of(self.store, run, Result(), plan.seed)
-        cases, test = shuffled_cases(scope.every, plan.seed), early_stop_test(scope, plan.rules, plan)
-        return Result(
-            stopped_after=next((seen for seen, case in enumerate(cases[:-1], 1) if test.see(case)), None)
-        )
 
 
 @contextmanager
 def started(
-    arguments: Mapping[str, Any], sources: Iterable[object] = (), *, always_writes: bool = True
+    arguments: Mapping[str, Any],
+    sources: Iterable[object] = (),
+    *,
+    always_writes: bool = True,
+    shard: str | None = None,
 ) -> Iterator[tuple[Pipeline, Run, Path | None]]:
     """A command's pipeline, its first run, and the folder for its reports.
 
@@ -254,6 +234,9 @@ def started(
         run = pipeline.reserve()
         if out:
             refuse_to_replace(out, files)
+        if out and shard is not None:
+            pipeline.shard = parse_shard(shard)
+            begin_shard(out, pipeline.shard)
         if refusal:
             raise refusal
         yield pipeline, run, out

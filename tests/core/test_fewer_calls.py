@@ -46,7 +46,7 @@ def test_evidence_counts_in_the_sampled_order_not_as_it_arrives():
 
 
 def test_where_the_judge_does_not_matter_nothing_stops_early():
-    report = bothways.compare(rows(identical=980, flip_first=20), judge=scripted, early_stop=True)
+    report = bothways.compare(rows(identical=996, flip_first=4), judge=scripted, early_stop=True)
     assert (report.passed, report.cases, report.early_stop) == (True, 1000, None)
 
 

@@ -20,7 +20,7 @@ from bothways.measure.labelling import Labelling, labelling_of
 from bothways.model import OVERALL
 from bothways.pipeline import Pipeline
 from bothways.report.view import RunView
-from bothways.runs.scope import finished
+from bothways.store.records import finished
 
 # Every pair is judged, and the file that is about to be replaced has no say.
 _IN_FULL = {"calibration": None, "early_stop": False, "swap_sample": None, "controls": False}

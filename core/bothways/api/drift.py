@@ -10,11 +10,10 @@ from bothways.measure.paired import Match, matched
 from bothways.pipeline import Pipeline, write_view
 from bothways.report.assess import assess
 from bothways.report.view import RunView
-from bothways.runs.scope import finished
-from bothways.runs.shards import copy_pairs
 from bothways.settings import Settings
 from bothways.settings.rules import later_plan
 from bothways.store.database import Store
+from bothways.store.records import finished
 
 _AFRESH = {"cache": False, "batch": False, "early_stop": False, "swap_sample": None}
 
@@ -101,7 +100,7 @@ def judged_again(before: RunView, settings: Settings, named: list[str] | None) -
     run = store.runs.start()
     run.plan = planned
     store.runs.save(run)
-    copy_pairs(store, before.run, store, run)
+    store.pairs.copy(before.run, store.pairs, run)
     calls = Pipeline(store, settings, judge).complete(run).usage.calls
     return write_view(assess(store, run, judge_calls=calls), None, settings)
 

@@ -23,8 +23,8 @@ from bothways.platforms.push import row_score
 from bothways.resolve.outcomes import JudgedPair
 from bothways.settings import Settings, load_settings
 from bothways.store.database import open_store
-from bothways.swap.caller import Caller
 from bothways.swap.presentations import present
+from bothways.swap.session import Session
 
 
 class PairJudge:
@@ -81,10 +81,10 @@ class _Session:
         self._policy = settings.policy
         self._stack = AsyncExitStack()
         self._store = self._stack.enter_context(open_store(settings.home))
-        self._caller = Caller(judge, self._store.verdicts, settings)
+        self._judging = Session(judge, self._store, settings)
         self.loop = asyncio.new_event_loop()
         threading.Thread(target=self._serve, daemon=True).start()
-        asyncio.run_coroutine_threadsafe(self._stack.enter_async_context(judge), self.loop).result()
+        asyncio.run_coroutine_threadsafe(self._stack.enter_async_context(self._judging), self.loop).result()
 
     def close(self) -> None:
         closing = asyncio.run_coroutine_threadsafe(self._stack.aclose(), self.loop)
@@ -100,11 +100,9 @@ class _Session:
             return RowScore(candidate=None, comment=f"Not judged: {why}.")
         if pair.identical:
             return row_score(JudgedPair(case=pair.case, identical=True), {}, self._policy)
-        first, second = await asyncio.gather(
-            *(self._caller.verdict(present(pair, order)) for order in ORDERS)
-        )
+        first, second = await asyncio.gather(*(self._judging.reply(present(pair, order)) for order in ORDERS))
         judged = JudgedPair(case=pair.case, baseline_first=first.verdict, candidate_first=second.verdict)
-        replies = dict(zip(ORDERS, (first.reply, second.reply), strict=True))
+        replies = dict(zip(ORDERS, (first, second), strict=True))
         return row_score(judged, replies, self._policy)
 
     def _serve(self) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bothways.cli import calibrate, compare, drift, gate, init, merge, push, report, review, run, runs
+from bothways.cli import calibrate, compare, drift, gate, init, merge, prune, push, report, review, run, runs
 from bothways.cli.command import Command, StartsRun
 from bothways.cli.guard import guarded
 
@@ -31,6 +31,7 @@ COMMANDS: list[Callable[..., None]] = [
     compare.compare,
     merge.merge,
     runs.runs,
+    prune.prune,
     init.init,
 ]
 for command in COMMANDS:

@@ -66,6 +66,8 @@ class StartsRun(Command):
             if words and "--dry-run" not in words:
                 from bothways.pipeline import started
 
-                with suppress(BothwaysError), started({"out": dict(pairwise(words)).get("--out")}, words):
+                values = dict(pairwise(words))
+                out, shard = values.get("--out"), values.get("--shard")
+                with suppress(BothwaysError), started({"out": out}, words, shard=shard):
                     pass
             raise

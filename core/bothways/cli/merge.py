@@ -20,7 +20,7 @@ def merge(
 ) -> None:
     """Join the parts from `run --shard` into one run, report, and exit by the decision."""
     from bothways.pipeline import started
-    from bothways.runs.shards import merge_shards
+    from bothways.swap.shards import merge_shards
 
     with started(options.arguments(assignments, out=out, formats=formats, show_losses=show_losses)) as (
         pipeline,

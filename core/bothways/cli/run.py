@@ -11,7 +11,7 @@ from bothways.errors import InputError
 
 if TYPE_CHECKING:
     from bothways.pipeline import Announcement, Pipeline
-    from bothways.runs.estimate import Estimate
+    from bothways.swap.estimate import Forecast
 
 _SOURCES = (
     "A file of pairs, promptfoo:FILE_OR_EVAL_ID, langfuse:EXPERIMENT or braintrust:PROJECT/EXPERIMENT. "
@@ -98,9 +98,9 @@ def run(
     """Judge each pair in both orders, report, and exit by the decision."""
     flags = dict(locals())
     from bothways.pipeline import Pipeline, started
-    from bothways.runs.shards import parse_shard
     from bothways.settings import load_settings
     from bothways.store.database import open_store
+    from bothways.swap.shards import parse_shard
 
     arguments, candidates = options.arguments(**flags | {"candidate": None}), candidate or ()
     if dry_run:
@@ -109,14 +109,13 @@ def run(
             part = parse_shard(shard) if shard is not None else None
             _rehearse(Pipeline(store, settings, shard=part, announce=show), sources, candidates, push=push)
         return
-    with started(arguments, sources) as (pipeline, _, folder):
+    with started(arguments, sources, shard=shard) as (pipeline, _, folder):
         pipeline.announce = show
         if shard is None:
             exit_by_decision(
                 view.report for view in pipeline.compare(sources, candidates, out=folder, push=push)
             )
         else:
-            pipeline.shard = parse_shard(shard)
             _judge_shard(pipeline, sources, candidates, push=push)
 
 
@@ -133,7 +132,7 @@ def show(result: "Announcement") -> None:
 
 
 def _judge_shard(pipeline: "Pipeline", sources: list[str], candidates: Sequence[str], *, push: bool) -> None:
-    from bothways.runs.shards import export_shard
+    from bothways.swap.shards import export_shard
 
     if push or len(candidates) > 1 or len(sources) > 2:
         raise InputError("A shard takes one candidate and pushes nothing. Use `bothways merge --push`.")
@@ -146,11 +145,11 @@ def _judge_shard(pipeline: "Pipeline", sources: list[str], candidates: Sequence[
 def _rehearse(pipeline: "Pipeline", sources: list[str], candidates: Sequence[str], *, push: bool) -> None:
     """The scores of a push are known only where the store holds every verdict."""
     from bothways.report.assess import assess
-    from bothways.runs.estimate import estimate
+    from bothways.swap.estimate import forecast_run
 
     try:
         for run in pipeline.prepare(sources, candidates, push=push):
-            needed = estimate(pipeline.judge, pipeline.store, run, pipeline.settings, pipeline.shard)
+            needed = forecast_run(pipeline.judge, pipeline.store, run, pipeline.settings, pipeline.shard)
             say(_described(needed))
             if push and not needed.calls and not pipeline.shard:
                 pipeline.complete(run)
@@ -162,7 +161,7 @@ def _rehearse(pipeline: "Pipeline", sources: list[str], candidates: Sequence[str
     say("Dry run: nothing was judged, decided or written.")
 
 
-def _described(estimate: "Estimate") -> str:
+def _described(estimate: "Forecast") -> str:
     cost = "The price is unknown." if estimate.cost is None else f"That costs about ${estimate.cost:,.4f}."
     tokens = (
         f", of about {estimate.input_tokens:,} input and {estimate.output_tokens:,} output tokens. {cost}"

@@ -1,7 +1,9 @@
-from typing import TYPE_CHECKING, Annotated
+import json
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from bothways.cli import options
 from bothways.cli.guard import say
 
 if TYPE_CHECKING:
@@ -10,38 +12,52 @@ if TYPE_CHECKING:
 _HEADER = ("run", "decision", "cases", "win rate", "flip rate", "judge", "baseline -> candidate")
 
 
-def runs(limit: Annotated[int, Option(min=1, help="How many to list.")] = 20) -> None:
+def runs(
+    limit: Annotated[int, Option(min=1, help="How many to list.")] = 20,
+    as_json: Annotated[bool, Option("--json", help="Print a JSON list.")] = False,
+    assignments: options.Assignments = None,
+) -> None:
     """List the stored runs, newest first."""
-    from itertools import islice
-
     from bothways.settings import load_settings
     from bothways.store.database import open_store
 
-    with open_store(load_settings().home) as store:
-        rows = [_row(run) for run in islice(store.runs.newest_first(), limit)]
-    if not rows:
-        return say("The store holds no run. Start one with `bothways run`.")
-    widths = [max(map(len, column)) for column in zip(_HEADER, *rows, strict=True)]
-    for row in (_HEADER, *rows):
-        say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-    return None
+    with open_store(load_settings(**options.arguments(assignments)).home) as store:
+        listed = [_summary(run) for run in store.runs.newest_first(limit)]
+    if as_json:
+        say(json.dumps(listed, indent=2))
+    elif not listed:
+        say("The store holds no run. Start one with `bothways run`.")
+    else:
+        rows = [_HEADER, *map(_cells, listed)]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        for row in rows:
+            say("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
-def _row(run: "Run") -> tuple[str, ...]:
-    from bothways.gate.checks import percent
-    from bothways.report.model import Report
-
-    plan = run.plan
-    about = (plan.judge.name, f"{plan.baseline.name} -> {plan.candidate.name}") if plan else ("", "")
-    if run.report is None:
-        state = "shard" if run.result and run.result.shard else "unreported" if run.result else "incomplete"
-        return run.id, state, "", "", "", *about
-    report = Report.model_validate_json(run.report)
-    return (
-        run.id,
-        report.gate.decision,
-        f"{report.cases:,}",
-        percent(report.win_rate),
-        percent(report.flip_rate),
-        *about,
+def _summary(run: "Run") -> dict[str, Any]:
+    """The figures are those of the run's first report."""
+    plan, result, report = run.plan, run.result, json.loads(run.report or "{}")
+    state = (
+        "reported" if report else "incomplete" if not result else "shard" if result.shard else "unreported"
     )
+    return {
+        "run": run.id,
+        "created": run.created.isoformat(),
+        "state": state,
+        "decision": report["gate"]["decision"] if report else None,
+        **{name: report.get(name) for name in ("cases", "win_rate", "flip_rate")},
+        "judge": plan and plan.judge.name,
+        "baseline": plan and plan.baseline.name,
+        "candidate": plan and plan.candidate.name,
+        "cost": result and result.usage.cost,
+    }
+
+
+def _cells(run: dict[str, Any]) -> tuple[str, ...]:
+    from bothways.gate.checks import percent
+
+    figures = ("", "", "")
+    if run["decision"]:
+        figures = (f"{run['cases']:,}", percent(run["win_rate"]), percent(run["flip_rate"]))
+    about = (run["judge"], f"{run['baseline']} -> {run['candidate']}") if run["judge"] else ("", "")
+    return run["run"], run["decision"] or run["state"], *figures, *about

@@ -13,9 +13,8 @@ from bothways.report.model import Report
 from bothways.report.view import RunView
 from bothways.report.wording import excerpt
 from bothways.resolve.outcomes import JudgedPair
-from bothways.runs.scope import finished
 from bothways.settings import Settings
-from bothways.store.records import Plan, StoredVariant
+from bothways.store.records import Plan, StoredVariant, finished
 
 _REASON_CHARACTERS = 1500
 _SHOWN = {"baseline_first": "Baseline in slot A", "candidate_first": "Candidate in slot A"}

@@ -8,9 +8,8 @@ from typing import Any, Literal
 import orjson
 
 from bothways.errors import InputError
-from bothways.gate.checks import Check, Gate
+from bothways.gate.checks import Check
 from bothways.gate.decision import decide, decide_over_criteria
-from bothways.gate.early import EarlyStop
 from bothways.gate.evidence import Evidence
 from bothways.gate.people import Settlement, settle
 from bothways.gate.rules import Rules
@@ -28,10 +27,10 @@ from bothways.report.explanations import Themes
 from bothways.report.model import EarlyStopInfo, JudgeInfo, Report, VariantInfo
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair
-from bothways.runs.scope import finished
 from bothways.store.database import Store
 from bothways.store.evidence import evidence_by_criterion, rules_in_force
-from bothways.store.records import Plan, Result, Run
+from bothways.store.records import Plan, Run, finished
+from bothways.swap.rereading import reread
 
 _REPLY_CHARACTERS = 2000
 # Enough invalid pairs to tell their commonest cause.
@@ -42,6 +41,7 @@ def assess(store: Store, run: Run, revised: Plan | None = None, *, judge_calls: 
     """`revised` is the run's plan under other rules or another calibration."""
     saved, result = finished(run)
     plan = revised or saved
+    reread(store, run)
     evidence = evidence_by_criterion(store, run, plan, result)
     about_run = _about_run(store, run, plan, next(iter(evidence.values())).scope) | {
         "judge_calls": judge_calls
@@ -70,27 +70,6 @@ def settlement(view: RunView) -> Settlement:
     scope = Scope(view.every_pair, list(view.skipped()), finished(view.run)[0].seed)
     criteria = len(report.rules.gated) or 1
     return settle(Evidence(scope=scope, rules=report.rules, candidates=report.candidates, criteria=criteria))
-
-
-def early_stop_test(scope: Scope, rules: Rules, plan: Plan) -> EarlyStop:
-    return EarlyStop(
-        Evidence(
-            scope=scope, rules=rules, candidates=plan.candidates, calibration=rules_in_force(plan, {})[1]
-        )
-    )
-
-
-def gate_of(scope: Scope, rules: Rules, plan: Plan, result: Result) -> Gate:
-    calibration = rules_in_force(plan, {})[1]
-    return decide(
-        Evidence(
-            scope=scope,
-            rules=rules,
-            candidates=plan.candidates,
-            calibration=calibration,
-            controls=result.controls,
-        )
-    )
 
 
 def _about_run(store: Store, run: Run, plan: Plan, scope: Scope) -> dict[str, Any]:

@@ -8,8 +8,8 @@ from bothways.platforms.sources import adapter_for
 from bothways.plugins import ADAPTERS, installed
 from bothways.review.items import ANSWERS, Answer, Item
 from bothways.review.queue import Queue
-from bothways.runs.scope import finished
 from bothways.settings import Settings
+from bothways.store.records import finished
 
 
 def send(queue: Queue, settings: Settings, *, dry_run: bool) -> Receipt:

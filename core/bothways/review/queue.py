@@ -12,8 +12,8 @@ from bothways.model import INCONSISTENT, ORDERS
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
 from bothways.review.items import Answer, Item, items_of
-from bothways.runs.scope import finished
 from bothways.store.labels import Origin
+from bothways.store.records import finished
 from bothways.swap.presentations import present
 
 SAMPLE = "sample"

@@ -12,6 +12,7 @@ from bothways.errors import InputError, ServiceError
 from bothways.store.batches import Batches
 from bothways.store.labels import Labels
 from bothways.store.pairs import Pairs
+from bothways.store.pruning import Pruning
 from bothways.store.runs import Runs
 from bothways.store.schema import migrate
 from bothways.store.texts import Texts
@@ -23,11 +24,13 @@ _LOCK_SECONDS = 60
 
 @dataclass(frozen=True)
 class Store:
+    path: Path
     runs: Runs
     pairs: Pairs
     verdicts: Verdicts
     labels: Labels
     batches: Batches
+    pruning: Pruning
 
 
 @contextmanager
@@ -57,7 +60,10 @@ def open_file(path: Path) -> Iterator[Store]:
             texts = Texts(connection)
             verdicts, labels = Verdicts(connection, texts), Labels(connection)
             pairs = Pairs(connection, texts, verdicts, labels)
-            yield Store(Runs(connection, pairs), pairs, verdicts, labels, Batches(connection))
+            runs = Runs(connection, pairs)
+            yield Store(
+                path, runs, pairs, verdicts, labels, Batches(connection), Pruning(connection, runs, pairs)
+            )
     except sqlite3.OperationalError as error:
         raise ServiceError(
             f"The store {path} failed: {error}. Fix that and run again; stored verdicts are kept."

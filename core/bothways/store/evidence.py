@@ -37,7 +37,9 @@ def gated_evidence(store: Store, run: Run, plan: Plan, result: Result) -> dict[s
     return {name: every[name] for name in plan.rules.gated or [OVERALL]}
 
 
-def rules_in_force(plan: Plan, served_models: Collection[str], criterion: str = OVERALL) -> tuple[Rules, Check | None]:
+def rules_in_force(
+    plan: Plan, served_models: Collection[str], criterion: str = OVERALL
+) -> tuple[Rules, Check | None]:
     """The plan's rules with the criterion's own limits, and the check of its calibration.
 
     The plan took a calibration's first limits before it was known which model versions would serve the run.

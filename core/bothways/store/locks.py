@@ -12,7 +12,7 @@ _POLL_SECONDS = 0.1
 
 
 @asynccontextmanager
-async def turn(home: Path, name: str) -> AsyncIterator[None]:
+async def exclusive(home: Path, name: str) -> AsyncIterator[None]:
     """Waits until no one else holds `name`. The system frees the lock of a process that dies."""
     lock = FileLock(home / "locks" / name, blocking=False)
     if not _taken(lock):

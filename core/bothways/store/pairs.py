@@ -92,8 +92,12 @@ class Pairs:
             for position, pair in self.texts(run, some):
                 yield ShownPair(position, pair, *replies.get(position, ({}, {})))
 
-    def judged(self, run: Run, criterion: str = OVERALL) -> list[JudgedPair]:
-        """Every pair, by position, with the verdicts and labels that it has so far on one criterion."""
+    def judged(self, run: Run, criterion: str = OVERALL, member: int | None = None) -> list[JudgedPair]:
+        """Every pair, by position, with the verdicts and labels that it has so far on one criterion.
+
+        `OVERALL` means the first criterion. With `member`, the verdicts are those of that member of a panel.
+        """
+        criterion = criterion or run.criteria[0]
         rows = self._db.execute(
             "SELECT position, key, id, case_key, category, label, baseline_length, candidate_length, identical"
             " FROM pairs WHERE run = ? ORDER BY position",
@@ -106,14 +110,16 @@ class Pairs:
                 id=row_id,
                 case=case,
                 category=category and sys.intern(category),
-                label=label and sys.intern(label),
+                label=label,
                 baseline_length=baseline_length,
                 candidate_length=candidate_length,
                 identical=bool(identical),
             )
             for position, key, row_id, case, category, label, baseline_length, candidate_length, identical in rows
         ]
-        self._verdicts.attach(run, pairs, criterion)
+        self._verdicts.attach(run, pairs, criterion, member)
+        if criterion:
+            self._attach_source_labels(run, pairs, criterion)
         self._labels.attach(pairs, criterion)
         return pairs
 
@@ -136,6 +142,13 @@ class Pairs:
             if self._db.executemany("DELETE FROM pairs WHERE run = ?", numbers).rowcount > 0:
                 held = self._db.execute(f"SELECT {', '.join(_TEXTS)}, details FROM pairs")
                 self._texts.keep_only(set(chain.from_iterable(held)))
+
+    def _attach_source_labels(self, run: Run, pairs: list[JudgedPair], criterion: str) -> None:
+        is_first = criterion == run.criteria[0]
+        rows = self._db.execute("SELECT details FROM pairs WHERE run = ? ORDER BY position", (run.number,))
+        for pair, (details,) in zip(pairs, rows, strict=True):
+            labels = from_json(self._texts.get(details)).get("labels", {}) if details else {}
+            pair.label = labels.get(criterion, pair.label if is_first else None)
 
     def _positions(self, run: Run, given: Iterable[int] | None) -> Iterable[int]:
         if given is not None:

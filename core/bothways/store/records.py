@@ -6,10 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from bothways.errors import InputError, ServiceError
 from bothways.gate.checks import Controls
 from bothways.gate.rules import Rules
 from bothways.judges.base import JudgeIdentity
-from bothways.model import Origin
+from bothways.model import OVERALL, Origin
 
 
 class StoredVariant(BaseModel):
@@ -35,8 +36,8 @@ class Plan(BaseModel):
     fresh_after: int | None = None
     # Whether the fingerprint captures the judge.
     cacheable: bool = True
-    # If it does not, the token under which this run's verdicts are cached.
-    reuse_scope: str = ""
+    # For each member of the judge, the token under which its verdicts are cached besides the fingerprint.
+    reuse_scopes: list[str] = []
     # The calibration file's content, if there was one.
     calibration: dict[str, Any] | None = None
     pairs_digest: str
@@ -95,3 +96,24 @@ class Run:
     parser: int = 0
     # What `explain` found, as JSON.
     themes: str | None = None
+
+    @property
+    def members(self) -> int:
+        """How many judges vote."""
+        return (self.plan and len(self.plan.judge.members)) or 1
+
+    @property
+    def criteria(self) -> list[str]:
+        """In their order. A run that names none has `OVERALL`."""
+        return list((self.plan and self.plan.rules.criteria) or [OVERALL])
+
+
+def finished(run: Run) -> tuple[Plan, Result]:
+    """Refuses a run that has no decision to give."""
+    if run.plan is None or run.result is None:
+        raise ServiceError(
+            f"Run {run.id} is incomplete. Repeat its `bothways run` command, or name another run."
+        )
+    if run.result.shard:
+        raise InputError(f"Run {run.id} is one shard. `bothways merge` joins the shards into a report.")
+    return run.plan, run.result

@@ -54,8 +54,8 @@ class Runs:
             self.clear(run)
             self._db.execute("DELETE FROM runs WHERE number = ?", (run.number,))
 
-    def newest_first(self) -> Iterator[Run]:
-        return map(_run, self._db.execute(f"{_SELECT} ORDER BY number DESC").fetchall())
+    def newest_first(self, limit: int = -1) -> Iterator[Run]:
+        return map(_run, self._db.execute(f"{_SELECT} ORDER BY number DESC LIMIT ?", (limit,)).fetchall())
 
     def reported(self, fingerprint: str, pairs_digest: str | None = None) -> Iterator[Run]:
         """One judge's runs that ended in a report, newest first; if a digest is given, on those pairs."""
@@ -66,16 +66,15 @@ class Runs:
         )
         return map(_run, rows.fetchall())
 
-    def previous(self, run: Run) -> Run | None:
-        """The last run before it with the same judge and pairs."""
+    def earlier(self, run: Run) -> Iterator[Run]:
+        """The runs before it with the same judge and pairs, newest first."""
         assert run.plan
         rows = self._db.execute(
             f"{_SELECT} WHERE number < ? AND json_extract(plan, '$.pairs_digest') = ? ORDER BY number DESC",
             (run.number, run.plan.pairs_digest),
         )
-        return next(
-            (each for each in map(_run, rows.fetchall()) if each.plan and each.plan.judge == run.plan.judge),
-            None,
+        return (
+            each for each in map(_run, rows.fetchall()) if each.plan and each.plan.judge == run.plan.judge
         )
 
     def find(self, name: str = LATEST) -> Run:

@@ -5,11 +5,14 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 import orjson
 
-from bothways.judges.base import TOO_LONG, Reply
+from bothways.judges.base import PASSING, TOO_LONG, Reply
+from bothways.judges.votes import joint_reply, on_criterion, settled_verdict
 from bothways.model import ORDERS, OVERALL, Order, Verdict
 from bothways.pairs.render import storable
 from bothways.redact import blank, keys_in_environment
@@ -115,11 +118,12 @@ class Verdicts:
 
     def record(self, run: Run, recorded: Mapping[Showing, Reply]) -> None:
         """Verdicts that came with the pairs. Equal ones are stored once."""
-        distinct = {(reply.verdict, reply.text): reply for reply in recorded.values()}
+        contents = [(reply.verdict, reply.text, _by_criterion(reply)) for reply in recorded.values()]
+        distinct = dict(zip(contents, recorded.values(), strict=True))
         with writing(self._db):
             stored = self.add([Answer(None, reply) for reply in distinct.values()])
             numbers = {content: each.number for content, each in zip(distinct, stored, strict=True)}
-            self.show(run, ((at, numbers[reply.verdict, reply.text]) for at, reply in recorded.items()))
+            self.show(run, zip(recorded, map(numbers.__getitem__, contents), strict=True))
 
     def serving(self, fingerprint: str) -> set[str]:
         """The model versions that served this judge when it was last called."""
@@ -133,19 +137,14 @@ class Verdicts:
                 "INSERT INTO serving VALUES (?, ?)", ((fingerprint, each) for each in models)
             )
 
-    def attach(self, run: Run, pairs: Sequence[JudgedPair], criterion: str) -> None:
+    def attach(self, run: Run, pairs: Sequence[JudgedPair], criterion: str, member: int | None) -> None:
         """Give each pair its verdicts on one criterion. `pairs` are all of the run's, by position."""
-        rows = self._db.execute(
-            f"SELECT position, repeat, candidate_first, v.verdict, by_criterion {_OF_RUN} {_IN_ORDER}",
-            (run.number,),
-        )
         last: tuple[int, int, Verdict] | None = None
-        for position, repeat, candidate_first, verdict, by_criterion in rows:
-            verdict = sys.intern(orjson.loads(by_criterion)[criterion] if criterion else verdict)
+        for position, repeat, candidate_first, verdict in self._verdicts(run, criterion, member):
             pair = pairs[position]
             pair.identical = False
             if repeat == 0:
-                setattr(pair, ORDERS[candidate_first], verdict)
+                setattr(pair, ORDERS[candidate_first], sys.intern(verdict))
             elif not candidate_first:
                 last = position, repeat, verdict
             elif last and last[:2] == (position, repeat):
@@ -154,14 +153,19 @@ class Verdicts:
     def replies_at(self, run: Run, positions: list[int], criterion: str = OVERALL) -> dict[int, Replies]:
         """The first reply in each order, for those of these pairs that have one."""
         rows = self._db.execute(
-            f"SELECT position, candidate_first, member, {_REPLY} {_OF_RUN} AND repeat = 0"
-            " AND position IN (SELECT value FROM json_each(?))",
+            f"SELECT position, candidate_first, {_REPLY} {_OF_RUN} AND repeat = 0"
+            f" AND position IN (SELECT value FROM json_each(?)) {_IN_ORDER}",
             (run.number, orjson.dumps(positions).decode()),
         )
+        members, criterion = run.members, _past_first(run, criterion)
         found: dict[int, Replies] = {}
-        for row in rows:
-            replies, _ = found.setdefault(row[0], ({}, {}))
-            replies[ORDERS[row[1]]] = self._reply(row[3:])
+        for (position, candidate_first), shown in groupby(rows, itemgetter(0, 1)):
+            replies = [self._reply(row[2:]) for row in shown]
+            joint, by_member = found.setdefault(position, ({}, {}))
+            order = ORDERS[candidate_first]
+            joint[order] = joint_reply(replies, members, criterion)
+            if members > 1:
+                by_member[order] = {at: on_criterion(reply, criterion) for at, reply in enumerate(replies)}
         return found
 
     def replies(self, run: Run, position: int, criterion: str = OVERALL) -> dict[Order, Reply]:
@@ -178,14 +182,14 @@ class Verdicts:
             answer = Answer(key and key.hex(), self._reply(reply), bool(from_text))
             yield Showing(position, ORDERS[candidate_first], repeat, member), number, answer
 
-    def served_models(self, run: Run) -> dict[str, int]:
-        query = f"SELECT served_model, count(*) {_OF_RUN} AND served_model IS NOT NULL GROUP BY 1 ORDER BY 1"
-        return dict(self._db.execute(query, (run.number,)).fetchall())
-
-    def picks(self, run: Run) -> int:
-        """Verdicts that picked a side, further repeats left out."""
-        query = f"SELECT count(*) {_OF_RUN} AND repeat = 0 AND v.verdict IN ('A', 'B')"
-        return int(self._db.execute(query, (run.number,)).fetchone()[0])
+    def served_models(self, run: Run, member: int | None = None) -> dict[str, int]:
+        """How many verdicts each model version gave: to the whole judge, or to one member of a panel."""
+        rows = self._db.execute(
+            f"SELECT served_model, count(*) {_OF_RUN} AND member = coalesce(?, member)"
+            " AND served_model IS NOT NULL GROUP BY 1 ORDER BY 1",
+            (run.number, member),
+        )
+        return dict(rows.fetchall())
 
     def shared(self, run: Run, other: Run) -> set[int]:
         """Positions of the pairs of `run` that hold a verdict which `other` showed too."""
@@ -201,9 +205,27 @@ class Verdicts:
         rows = self._db.execute(f"SELECT position {_OF_RUN} AND finish_reason = ?", (run.number, TOO_LONG))
         return {position for (position,) in rows}
 
+    def _verdicts(
+        self, run: Run, criterion: str, member: int | None
+    ) -> Iterable[tuple[int, int, int, Verdict]]:
+        """The position, repeat, order and verdict of each presentation."""
+        criterion = _past_first(run, criterion)
+        verdict = "coalesce(json_extract(by_criterion, ?), 'INVALID')" if criterion else "v.verdict"
+        rows = self._db.execute(
+            f"SELECT position, repeat, candidate_first, {verdict} {_OF_RUN}"
+            f" AND member = coalesce(?, member) {_IN_ORDER}",
+            (f"$.{criterion}", run.number, member) if criterion else (run.number, member),
+        )
+        if (members := run.members) == 1 or member is not None:
+            return rows
+        return (
+            (position, repeat, order, settled_verdict(tuple(row[3] for row in votes), members) or "INVALID")
+            for (position, repeat, order), votes in groupby(rows, itemgetter(0, 1, 2))
+        )
+
     def _row(self, number: int, day: int, answer: Answer) -> tuple[Any, ...]:
         key, reply, from_text = answer
-        reusable = key and reply.finish_reason != TOO_LONG
+        reusable = key and reply.finish_reason not in PASSING
         return (
             *(number, bytes.fromhex(key) if key and reusable else None, day, int(from_text)),
             *(reply.verdict, _by_criterion(reply), reply.served_model),
@@ -218,9 +240,10 @@ class Verdicts:
         )
 
     def _reply(self, row: Sequence[Any]) -> Reply:
-        verdict, _, text, model, input_tokens, cached_tokens, output_tokens, finish, seconds = row
+        verdict, by_criterion, text, model, input_tokens, cached_tokens, output_tokens, finish, seconds = row
         return Reply(
             verdict=verdict,
+            verdicts=orjson.loads(by_criterion) if by_criterion else {},
             text=self._texts.expanded(text),
             served_model=model,
             input_tokens=input_tokens,
@@ -237,4 +260,9 @@ def today() -> int:
 
 
 def _by_criterion(reply: Reply) -> str | None:
-    return None
+    return orjson.dumps(reply.verdicts).decode() if reply.verdicts else None
+
+
+def _past_first(run: Run, criterion: str) -> str:
+    """The verdict on the first criterion is a reply's main one."""
+    return OVERALL if criterion == run.criteria[0] else criterion

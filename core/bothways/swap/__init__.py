@@ -1,1 +1,1 @@
-"""Presentations, the concurrent runner, and sampling."""
+"""Judging: the schedules, the runner, the cache and the budget."""

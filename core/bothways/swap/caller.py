@@ -1,105 +1,132 @@
-"""Gets one verdict: from the store if it is there, otherwise from the judge, and then into the store."""
+"""Gets one judge's verdict: from the store if it is there, otherwise by a call, and then into the store."""
 
 import asyncio
 import time
-from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
-from bothways.errors import ServiceError, TransientError
-from bothways.judges.base import Judge, Messages, Presentation, Reply
+from bothways.errors import InputError, ServiceError, TransientError
+from bothways.judges.base import REJECTED, Judge, Presentation, RejectedError, Reply
 from bothways.judges.prices import estimate_tokens
 from bothways.limits import MAX_RETRY_AFTER_SECONDS
 from bothways.retry import aretried
-from bothways.settings import Settings
-from bothways.store.verdicts import Showing, StoredVerdict, Verdicts
-from bothways.swap.presentations import Job, cache_key
-from bothways.swap.saver import Saver
-from bothways.swap.spending import BudgetError, Spending
+from bothways.store.verdicts import StoredVerdict, Verdicts
+from bothways.swap.cache import Cache, Request
+from bothways.swap.settings import SwapSettings
+from bothways.swap.spending import Budget, BudgetError, Spending, Tally
 from bothways.swap.throttle import Pace, Slots
+
+# No filter objects to this pair, so a provider that rejects it rejects the request itself.
+_HARMLESS = Presentation("What is two plus two?", "Four.", "Five.")
+_REJECTIONS_BEFORE_TEST = 8
 
 
 class Caller:
-    def __init__(
-        self, judge: Judge, verdicts: Verdicts, settings: Settings, fresh_after: int | None = None
-    ) -> None:
-        """Without the cache, `fresh_after` lets an interrupted run keep the verdicts past that number."""
+    def __init__(self, judge: Judge, verdicts: Verdicts, budget: Budget, settings: SwapSettings) -> None:
         self.judge = judge
         self.concurrency = judge.in_flight or settings.concurrency
-        self.spending = Spending(judge.identity, settings)
-        # Set it, and no further call or retry starts.
-        self.halted: ServiceError | None = None
-        self._verdicts = verdicts
-        self._saver = Saver(verdicts)
+        self.cache = Cache(judge, verdicts, reuse=settings.cache)
+        self.spending = Spending(judge.identity, budget, settings)
+        # Whether any pair has a reply, fresh or stored, and the last rejection of one.
+        self.answered = False
+        self.rejection: RejectedError | None = None
+        self._rejections_in_a_row = 0
+        self._test_at = _REJECTIONS_BEFORE_TEST
+        self._budget = budget
         self._retries = settings.retries
-        # Even without the cache, equal presentations within a run share one call.
-        self.reuse_after = 0 if settings.cache else verdicts.newest() if fresh_after is None else fresh_after
-        self._fingerprint = judge.identity.fingerprint + judge.reuse_scope
+        self._slow_seconds = settings.timeout / 2
         self._asking: dict[str, asyncio.Event] = {}
         self._slots = Slots(self.concurrency)
         self._requests = Pace(settings.requests_per_minute) if settings.requests_per_minute else None
         self._tokens = Pace(settings.tokens_per_minute) if settings.tokens_per_minute else None
 
-    def uncached(self, jobs: Iterable[Job]) -> Iterator[tuple[str, Showing, Messages]]:
-        """The calls that these jobs need, each with its cache key."""
-        seen = set()
-        for showing, presentation in jobs:
-            key, messages = self._prepare(presentation, showing.repeat)
-            if key not in seen and not self._verdicts.cached(key, self.reuse_after):
-                seen.add(key)
-                yield key, showing, messages
-
-    async def verdict(self, presentation: Presentation, repeat: int = 0) -> StoredVerdict:
-        key, messages = self._prepare(presentation, repeat)
-        while twin := self._asking.get(key):
+    async def verdict(self, presentation: Presentation, repeat: int, tally: Tally) -> StoredVerdict:
+        request = self.cache.request(presentation, repeat)
+        while twin := self._asking.get(request.key):
             await twin.wait()
-        if stored := self._verdicts.cached(key, self.reuse_after):
-            self.spending.reused += 1
-            return stored[0]
-        self._asking[key] = done = asyncio.Event()
+        stored = self.cache.find(request)
+        if stored is None:
+            self._asking[request.key] = done = asyncio.Event()
+            try:
+                stored = await self.cache.save(request.key, await self._reply(request, tally))
+            finally:
+                del self._asking[request.key]
+                done.set()
+            tally.asked += 1
+        tally.verdicts += 1
+        self.answered |= stored.reply.finish_reason != REJECTED
+        return stored
+
+    async def refuse_if_all_is_rejected(self, tally: Tally) -> None:
+        """Raises `InputError` if the provider also rejects a harmless pair."""
         try:
-            return await self._saver.save(key, await self._ask(presentation, messages))
-        finally:
-            del self._asking[key]
-            done.set()
+            await self._attempt(self.cache.request(_HARMLESS), tally)
+        except RejectedError as error:
+            raise self.every_pair_rejected(error) from None
+        except ServiceError:
+            # Another failure shows nothing either way.
+            return
 
-    def _prepare(self, presentation: Presentation, repeat: int) -> tuple[str, Messages]:
-        messages = self.judge.render(presentation)
-        return cache_key(self._fingerprint, messages, repeat), messages
+    def every_pair_rejected(self, error: RejectedError) -> InputError:
+        return InputError(
+            f"{self.judge.identity.name} rejects every request: {str(error).rstrip('.')}. "
+            "Correct the judge's settings, or choose another judge."
+        )
 
-    async def _ask(self, presentation: Presentation, messages: Messages) -> Reply:
+    async def _reply(self, request: Request, tally: Tally) -> Reply:
+        """A pair that is rejected twice is invalid, with the provider's message as its reply."""
+        with suppress(RejectedError):
+            return await self._ask(request, tally)
+        try:
+            return await self._ask(request, tally)
+        except RejectedError as error:
+            self.rejection = error
+            text = str(error)
+        self._rejections_in_a_row += 1
+        if self._rejections_in_a_row == self._test_at:
+            self._test_at *= 2
+            await self.refuse_if_all_is_rejected(tally)
+        return Reply(
+            verdicts=dict.fromkeys(self.judge.criteria, "INVALID"), text=text, finish_reason=REJECTED
+        )
+
+    async def _ask(self, request: Request, tally: Tally) -> Reply:
         while True:
             answered = self.spending.calls
             try:
-                return await aretried(lambda: self._attempt(presentation, messages), self._retries)
+                return await aretried(lambda: self._attempt(request, tally), self._retries)
             except TransientError as error:
-                # Losing the race for a rate limit that others are winning is no failure.
-                queueing = error.rate_limited and self.spending.calls > answered
+                # A server that is answering others is busy, and this call's turn will come.
+                queueing = (error.rate_limited or error.timed_out) and self.spending.calls > answered
                 if not queueing or (error.retry_after or 0) > MAX_RETRY_AFTER_SECONDS:
                     raise
 
-    async def _attempt(self, presentation: Presentation, messages: Messages) -> Reply:
-        input_tokens = estimate_tokens(messages)
+    async def _attempt(self, request: Request, tally: Tally) -> Reply:
+        input_tokens = estimate_tokens(request.messages)
         async with self._slots:
             held = await self._hold(input_tokens)
             try:
-                reply = await self._paced(presentation, messages, input_tokens)
+                reply = await self._paced(request, input_tokens, tally)
             finally:
-                self.spending.release(held)
-            self.spending.add(reply, held)
-            self._slots.grow()
+                self._budget.release(held)
+            self.spending.charge(reply, tally, held, input_tokens)
+            self._rejections_in_a_row = 0
+            # More calls in a queue that is already slow would time out.
+            if (reply.seconds or 0) < self._slow_seconds:
+                self._slots.grow()
             return reply
 
     async def _hold(self, input_tokens: int) -> float:
-        while not self.halted:
+        while not self._budget.halted:
             try:
                 return self.spending.hold(input_tokens)
             except BudgetError:
                 # Calls in flight may fail or cost less than was set aside for them.
-                if not self.spending.in_flight:
+                if not self._budget.in_flight:
                     raise
                 await asyncio.sleep(0.01)
-        raise ServiceError(str(self.halted))
+        raise ServiceError(str(self._budget.halted))
 
-    async def _paced(self, presentation: Presentation, messages: Messages, input_tokens: int) -> Reply:
+    async def _paced(self, request: Request, input_tokens: int, tally: Tally) -> Reply:
         expected = input_tokens + self.spending.typical_output
         if self._requests:
             await self._requests.take(1)
@@ -107,11 +134,11 @@ class Caller:
             await self._tokens.take(expected)
         started = time.monotonic()
         try:
-            reply = await self.judge.ask(presentation, messages)
+            reply = await self.judge.ask(request.presentation, request.messages)
         except ServiceError as error:
-            self.spending.failed_attempts += 1
-            if isinstance(error, TransientError) and error.rate_limited:
-                self._slots.shrink(started)
+            tally.failed_attempts += 1
+            if isinstance(error, TransientError) and (error.rate_limited or error.timed_out):
+                self._slots.shrink(started, timed_out=error.timed_out)
             raise
         reply.seconds = time.monotonic() - started
         if self._tokens and reply.input_tokens is not None:

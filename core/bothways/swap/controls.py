@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from bothways.gate.checks import Controls
-from bothways.judges.base import Presentation
+from bothways.judges.base import Presentation, Reply
+from bothways.judges.votes import verdict_on
 from bothways.pairs.pair import Pair
-from bothways.swap.runner import Runner
 
 # A coin finds 10 of 12 in both orders less than once in 25,000 tries.
 CONTROLS, NEEDED = 12, 10
@@ -13,8 +13,11 @@ CONTROLS, NEEDED = 12, 10
 POOL = 100
 
 
-def control_presentations(pool: Sequence[Pair]) -> list[tuple[Presentation, Presentation]]:
-    """The real answer in slot A, then in slot B. `pool` holds one pair for each case."""
+def control_presentations(pool: Sequence[Pair]) -> list[Presentation]:
+    """Each real answer in slot A, then in slot B. `pool` holds one pair for each case.
+
+    There are none if the outputs are too few or too alike.
+    """
     controls = []
     for real in pool:
         own = (real.baseline, real.candidate, "")
@@ -24,18 +27,17 @@ def control_presentations(pool: Sequence[Pair]) -> list[tuple[Presentation, Pres
         if real.baseline and strangers:
             # Alike in length, so that a judge that goes by length cannot find the winner.
             wrong = min(strangers, key=lambda text: abs(len(text) - len(real.baseline)))
-            first = Presentation(real.task, real.baseline, wrong, real.reference)
-            controls.append((first, first._replace(a=wrong, b=real.baseline)))
-        if len(controls) == CONTROLS:
+            first = Presentation(
+                real.task, real.baseline, wrong, real.reference, real.context or real.baseline_context
+            )
+            controls += [first, first._replace(a=wrong, b=real.baseline)]
+        if len(controls) == 2 * CONTROLS:
             return controls
     return []
 
 
-async def run_controls(runner: Runner, pool: Sequence[Pair]) -> Controls | None:
-    """None if the outputs are too few or too alike to build controls from."""
-    controls = control_presentations(pool)
-    if not controls:
-        return None
-    verdicts = [stored.verdict for stored in await runner.ask([shown for both in controls for shown in both])]
+def controls_found(replies: Sequence[Reply], criterion: str) -> Controls:
+    """`replies` are to the presentations of `control_presentations`, in their order."""
+    verdicts = [verdict_on(reply, criterion) for reply in replies]
     found = sum(both == ("A", "B") for both in zip(verdicts[::2], verdicts[1::2], strict=True))
-    return Controls(pairs=len(controls), found=found, needed=NEEDED)
+    return Controls(pairs=len(replies) // 2, found=found, needed=NEEDED)

@@ -2,19 +2,17 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable, Coroutine, Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from typing import Any, TypeVar
 
 from bothways.errors import ServiceError
-from bothways.judges.base import Presentation
-from bothways.model import ORDERS, Order
 from bothways.resolve.outcomes import JudgedPair
-from bothways.store.database import Store
-from bothways.store.records import Run
-from bothways.store.verdicts import Showing, StoredVerdict
-from bothways.swap.caller import Caller
-from bothways.swap.presentations import Job, jobs_of
+from bothways.swap.members import Members
 from bothways.swap.spending import BudgetError
+from bothways.swap.work import Job, Work
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 _SAVE_EVERY = 500
 # Failures in a row that end the run: fewer while the judge has never answered.
@@ -24,61 +22,54 @@ _FIRST_WINDOW, _WINDOW_SHARE = 3, 0.1
 
 
 class Runner:
-    def __init__(
-        self, caller: Caller, store: Store, run: Run, repeats: int, advance: Callable[[], None]
-    ) -> None:
-        self._caller = caller
-        self._store = store
-        self._run = run
-        self._repeats = repeats
-        self._advance = advance
-        self._unsaved: list[tuple[Showing, int]] = []
+    def __init__(self, members: Members) -> None:
+        # Called after each presentation.
+        self.advance: Callable[[], None] = lambda: None
+        self._members = members
+        self._budget = members.budget
+        self._unsaved: set[Work] = set()
+        self._judged = self._failures_in_a_row = 0
         self._failure: ServiceError | None = None
-        self._failures_in_a_row = 0
-
-    def jobs(
-        self, pairs: Iterable[JudgedPair], order_of: Callable[[JudgedPair], Order] | None = None
-    ) -> Iterator[Job]:
-        """Both orders of each pair that differs; with `order_of`, that order alone."""
-        for pair in pairs:
-            if not pair.identical:
-                texts = self._store.pairs.get(self._run, pair.position)
-                if order_of:
-                    yield from jobs_of(pair.position, texts, [order_of(pair)])
-                else:
-                    yield from jobs_of(pair.position, texts, ORDERS, self._repeats)
 
     async def judge(self, jobs: Iterable[Job]) -> None:
-        queue = iter(jobs)
+        await self.each(jobs, self._judge)
+
+    async def each(self, items: Iterable[T], ask: Callable[[T], Awaitable[object]]) -> None:
+        """Asks about all of them, as many at once as the judge allows, and then raises the last failure."""
+        queue = iter(items)
 
         async def work() -> None:
-            for job in queue:
-                await self._judge(job)
-                if self._caller.halted:
+            for item in queue:
+                await self._tried(ask, item)
+                if self._budget.halted:
                     return
 
-        await _together(work() for _ in range(self._caller.concurrency))
+        await together(work() for _ in range(self._members.concurrency))
         self._finish()
 
     async def judge_until(
-        self, cases: Sequence[Sequence[JudgedPair]], settles: Callable[[Sequence[JudgedPair]], object]
+        self,
+        work: Work,
+        cases: Sequence[Sequence[JudgedPair]],
+        settles: Callable[[Sequence[JudgedPair]], object],
     ) -> int:
         """Show `settles` each case in the given order, whichever finishes first. Returns how many it saw."""
-        flying: deque[asyncio.Task[None]] = deque()
+        flying: deque[asyncio.Task[bool]] = deque()
         seen = 0
         try:
             while seen < len(cases):
-                ahead = cases[seen + len(flying) : seen + self._window(seen, cases[seen], bool(flying))]
-                flying.extend(asyncio.create_task(self._judge_case(case)) for case in ahead)
-                await flying.popleft()
-                if not all(pair.identical or pair.outcome for pair in cases[seen]):
+                window = self._window(seen, None if flying else work.jobs(cases[seen]))
+                ahead = cases[seen + len(flying) : seen + window]
+                flying.extend(asyncio.create_task(self._judge_all(work.jobs(case))) for case in ahead)
+                if not await flying.popleft():
                     break
                 seen += 1
                 if settles(cases[seen - 1]):
                     # The calls in flight are paid for, so their verdicts are kept; their failures do not matter.
-                    self._caller.halted = self._caller.halted or ServiceError("the decision is settled")
+                    self._budget.halted = self._budget.halted or ServiceError("the decision is settled")
                     await asyncio.gather(*flying)
-                    self._caller.halted = self._failure = None
+                    self._budget.halted = self._failure = None
+                    self._failures_in_a_row = 0
                     break
             await asyncio.gather(*flying)
         finally:
@@ -86,51 +77,43 @@ class Runner:
         self._finish()
         return seen
 
-    async def ask(self, presentations: Sequence[Presentation]) -> list[StoredVerdict]:
-        """Verdicts that are no part of the run's pairs."""
-        return await _together(self._caller.verdict(presentation) for presentation in presentations)
-
-    def _window(self, seen: int, head: Sequence[JudgedPair], calling: bool) -> int:
+    def _window(self, seen: int, head: Iterable[Job] | None) -> int:
         """How many cases may be under way. None runs ahead of stored verdicts, which may settle it for free."""
-        if not calling and not any(self._caller.uncached(self.jobs(head))):
+        if head and not any(self._members.possible_calls((job.presentation, job.repeat) for job in head)):
             return 1
-        wanted = self._caller.judge.in_flight or max(_FIRST_WINDOW, int(seen * _WINDOW_SHARE))
-        return min(wanted, self._caller.concurrency)
+        wanted = self._members.in_flight or max(_FIRST_WINDOW, int(seen * _WINDOW_SHARE))
+        return min(wanted, self._members.concurrency)
 
-    async def _judge_case(self, case: Sequence[JudgedPair]) -> None:
-        jobs = list(self.jobs(case))
-        by_position = {pair.position: pair for pair in case}
-        verdicts = await _together(map(self._judge, jobs))
-        for (showing, _), stored in zip(jobs, verdicts, strict=True):
-            if all(verdicts) and stored and showing.repeat == 0:
-                setattr(by_position[showing.position], showing.order, stored.verdict)
+    async def _judge_all(self, jobs: Iterable[Job]) -> bool:
+        return all(await together(self._tried(self._judge, job) for job in jobs))
 
-    async def _judge(self, job: Job) -> StoredVerdict | None:
-        showing, presentation = job
-        try:
-            stored = await self._caller.verdict(presentation, showing.repeat)
-        except ServiceError as error:
-            self._note(error)
-            return None
-        self._failures_in_a_row = 0
-        self._unsaved.append((showing, stored.number))
-        self._advance()
-        if len(self._unsaved) >= _SAVE_EVERY:
+    async def _judge(self, job: Job) -> None:
+        job.work.note(job, await self._members.votes(job.presentation, job.repeat, job.work.tallies))
+        self._unsaved.add(job.work)
+        self.advance()
+        self._judged += 1
+        if self._judged % _SAVE_EVERY == 0:
             self._save()
             # A long stretch of cached verdicts would otherwise starve the calls in flight, and Ctrl-C.
             await asyncio.sleep(0)
-        return stored
 
-    def _note(self, error: ServiceError) -> None:
-        self._failure = self._caller.halted or error
-        self._failures_in_a_row += 1
-        patience = _PATIENCE if self._caller.spending.calls else _PATIENCE_AT_START
-        if isinstance(error, BudgetError) or self._failures_in_a_row >= patience:
-            self._caller.halted = self._failure
+    async def _tried(self, ask: Callable[[T], Awaitable[object]], item: T) -> bool:
+        try:
+            await ask(item)
+        except ServiceError as error:
+            self._failure = self._budget.halted or error
+            self._failures_in_a_row += 1
+            all_answered = all(caller.spending.calls for caller in self._members.callers)
+            patience = _PATIENCE if all_answered else _PATIENCE_AT_START
+            if isinstance(error, BudgetError) or self._failures_in_a_row >= patience:
+                self._budget.halted = self._failure
+            return False
+        self._failures_in_a_row = 0
+        return True
 
     def _save(self) -> None:
-        self._store.verdicts.show(self._run, self._unsaved)
-        self._unsaved = []
+        while self._unsaved:
+            self._unsaved.pop().save()
 
     def _finish(self) -> None:
         self._save()
@@ -138,7 +121,7 @@ class Runner:
             raise self._failure
 
 
-async def _together(work: Iterable[Coroutine[Any, Any, Any]]) -> list[Any]:
+async def together(work: Iterable[Coroutine[Any, Any, R]]) -> list[R]:
     """`gather` that leaves nothing running after an error, and raises that error bare."""
     tasks = [asyncio.create_task(item) for item in work]
     try:

@@ -1,10 +1,12 @@
-"""Holds calls to a rate, and to a concurrency that backs off on 429."""
+"""Holds calls to a rate, and to a concurrency that backs off on 429s and timeouts."""
 
 import asyncio
 import time
 from collections import deque
 
 _BACK_OFF = 0.7
+# Each round of timeouts takes minutes, so there must be few of them.
+_BACK_OFF_ON_TIMEOUT = 0.4
 # Just under the stated rate, since the server's clock and token count differ from ours.
 _HEADROOM = 0.98
 
@@ -54,8 +56,8 @@ class Slots:
     def grow(self) -> None:
         self._size = min(self._most, self._size + 1 / self._size)
 
-    def shrink(self, call_started: float) -> None:
+    def shrink(self, call_started: float, *, timed_out: bool) -> None:
         # Calls that were already in flight at the last shrink report the same overload.
         if call_started > self._shrunk_at:
-            self._size = max(1, self._size * _BACK_OFF)
+            self._size = max(1, self._size * (_BACK_OFF_ON_TIMEOUT if timed_out else _BACK_OFF))
             self._shrunk_at = time.monotonic()
