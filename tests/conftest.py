@@ -26,6 +26,10 @@ BASE_URLS = (
     "BRAINTRUST_APP_URL",
     "BRAINTRUST_AI_GATEWAY_URL",
 )
+OFFLINE_BROWSER = [
+    *("--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
 
 
 def pytest_addoption(parser):
@@ -76,4 +80,4 @@ def browser():
     if not (program := shutil.which("chromium")):
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=["--disable-quic"])
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE_BROWSER)

@@ -1,9 +1,9 @@
 """Pull, judge, assess, publish, push: the one path for the command line, Python and pytest."""
 
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path, PurePath
 from typing import Any, TypeAlias
 
@@ -136,11 +136,12 @@ class Pipeline:
 
     def complete(self, run: Run) -> Result:
         """Judge what the run still lacks, and save that it is complete."""
+        judging = judge_run(self.judge, self.store, run, self.settings, self.shard, self.progress)
+        return self.finish(run, self.wait(judging))
+
+    def finish(self, run: Run, result: Result) -> Result:
+        """Save how a run was judged, and take what it spent from the budget."""
         assert run.plan
-        progress = partial(progress_bar, wanted=self.settings.progress)
-        result: Result = self.wait(
-            judge_run(self.judge, self.store, run, self.settings, self.shard, progress)
-        )
         result.judged_under = self._first_rules(run.plan, result)
         run.result = result
         self.store.runs.save(run)
@@ -177,6 +178,9 @@ class Pipeline:
         if isinstance(choice, str) and choice.partition(":")[0].strip().lower() == _RECORDED:
             return None
         return load_judge(choice, self.settings)
+
+    def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
+        return progress_bar(total, wanted=self.settings.progress)
 
     @property
     def _choice(self) -> JudgeChoice:
