@@ -84,19 +84,19 @@ def test_junit_is_green_exactly_for_a_pass(decision):
     suite = ElementTree.parse("out/report.junit.xml").find("testsuite")
     failed = [case.get("name") for case in suite if case.find("failure") is not None]
     assert [case.get("name") for case in suite] == [
-        *("cases", "flip_rate", "slot_a_share", "invalid_rate", "picks", "release", "decision")
+        *("cases", "flip_rate", "slot_a_share", "invalid_rate", "picks", "release", "decided", "decision")
     ]
     assert (
         failed
         == {
             "pass": [],
-            "fail": ["release", "decision"],
+            "fail": ["release", "decided", "decision"],
             "inconclusive": ["release", "decision"],
             "judge_unreliable": ["flip_rate", "slot_a_share", "decision"],
-            "too_few": ["cases", "picks", "decision"],
+            "too_few": ["cases", "decision"],
         }[decision]
     )
-    assert (suite.get("tests"), suite.get("failures")) == ("7", str(len(failed)))
+    assert (suite.get("tests"), suite.get("failures")) == ("8", str(len(failed)))
 
 
 def test_junit_is_green_for_a_pass_in_which_the_judge_did_not_matter():

@@ -94,7 +94,7 @@ def test_it_shows_what_was_left_out_and_why(shown):
     rows = [*pairs([WIN, LOSS, LOSS, FLIP, INVALID], baseline="old Zeta-9"), missing]
     text = shown(recorded(rows, policy="consistent-only", mask=["Zeta-9"]))
     for sentence in (
-        "1 win, 2 losses, 0 ties, 1 unresolved, 1 excluded.",
+        "1 win, 3 losses, 0 ties, 1 unresolved, 1 excluded.",
         "Skipped 2 outputs: 1 where the candidate gave no output, 1 with no usable counterpart.",
         "The gate counts 1 missing candidate output as lost.",
         "Masked 5 model or provider names",
@@ -129,8 +129,8 @@ def test_it_says_that_a_run_stopped_early(shown):
 
 
 def test_single_order_pairs_stand_apart(shown):
-    recorded(pairs([WIN] * 100, "Earlier"), prefers_new)
-    text = shown(recorded(pairs([WIN] * 130), prefers_new, swap_sample=100))
+    recorded(pairs([WIN] * 100, "Earlier"), prefers_new, judge_version="1")
+    text = shown(recorded(pairs([WIN] * 130), prefers_new, judge_version="1", swap_sample=100))
     assert "Candidate: 100 wins" in text
     assert "counted apart: 30 for the candidate, 0 for the baseline" in text
 

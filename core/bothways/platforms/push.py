@@ -104,7 +104,7 @@ def _deciding_figures(report: Report) -> dict[str, float | None]:
         return dict.fromkeys(names)
     low, high = report.win_rate_interval or (0, 1)
     suggested = "pass" if low >= line else "fail" if high < line else "undecided"
-    if suggested == reading.result:
+    if suggested == reading.result or reading.win_rate_interval == report.win_rate_interval:
         return dict.fromkeys(names)
     return dict(zip(names, (reading.win_rate, *(reading.win_rate_interval or ())), strict=True))
 

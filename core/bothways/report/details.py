@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from bothways.gate.checks import percent
 from bothways.measure.figures import Figures
 from bothways.model import VERDICTS, Verdict
+from bothways.report.filters import NO_CATEGORY
 from bothways.report.findings import findings
 from bothways.report.model import Report
 from bothways.report.wording import (
@@ -108,7 +109,10 @@ def _categories(report: Report, most_rows: int) -> Section | None:
 
 def worst_categories(report: Report) -> list[tuple[str, Figures]]:
     """By the upper end of the interval, so that a small category does not come first by chance."""
-    return sorted(report.categories.items(), key=lambda item: (item[1].win_rate_interval or (1, 1))[1])
+    rest = {NO_CATEGORY: report.uncategorised} if report.uncategorised else {}
+    return sorted(
+        (rest | report.categories).items(), key=lambda item: (item[1].win_rate_interval or (1, 1))[1]
+    )
 
 
 def _rules(report: Report) -> Section:

@@ -3,14 +3,24 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from bothways.gate.checks import Check, percent
+from bothways.gate.checks import Check, percent, percent_against
 from bothways.model import INCONSISTENT, Decision
 from bothways.report import why
 from bothways.report.details import details, spending
 from bothways.report.findings import on_judge, on_win_rate
 from bothways.report.model import Report
 from bothways.report.remarks import remarks
-from bothways.report.wording import HEADLINES, POLICIES, Linked, Section, count, estimate, excerpt, span
+from bothways.report.wording import (
+    HEADLINES,
+    POLICIES,
+    Linked,
+    Section,
+    Table,
+    count,
+    estimate,
+    excerpt,
+    span,
+)
 
 RESULTS = {"pass": "ok", "fail": "FAIL", "undecided": "OPEN", "skipped": "unused"}
 ONE_ORDER = "What one order alone would have claimed"
@@ -92,7 +102,14 @@ class Document:
 
     def details(self, most_rows: int) -> list[Section]:
         """`most_rows` limits the tables whose length depends on the user's data."""
-        return details(self.report, most_rows)
+        others = list(self.report.criteria.items())[1:]
+        return [*(_criterion(name, compose(each)) for name, each in others), *details(self.report, most_rows)]
+
+    @property
+    def check_table(self) -> Table:
+        return Table(
+            ["Result", "Check", "Finding"], [[each.mark, each.label, each.detail] for each in self.checks]
+        )
 
 
 def compose(report: Report) -> Document:
@@ -136,6 +153,21 @@ def compose(report: Report) -> Document:
     )
 
 
+def _criterion(name: str, document: Document) -> Section:
+    sentences = [
+        Linked(document.tally, criterion=name),
+        *document.on_result,
+        f"{ONE_ORDER}: {document.one_order}",
+        document.trust,
+        *document.on_judge,
+    ]
+    linked = [
+        Linked(each, **{**each.pairs, "criterion": name}) if isinstance(each, Linked) else each
+        for each in sentences
+    ]
+    return Section(f"The criterion {name}", linked, [document.check_table], key="criterion")
+
+
 def variant_names(report: Report) -> tuple[str, str]:
     """What follows the words "candidate" and "baseline". Equal names are told apart by their sources."""
     same = report.candidate.name == report.baseline.name
@@ -155,7 +187,7 @@ def _check_line(check: Check, report: Report) -> CheckLine:
         about=check.about,
         result=check.result,
         mark=RESULTS[check.result],
-        label=_RATES.get(check.name) or check.name.replace("_", " ").capitalize(),
+        label=_RATES.get(check.name) or check.name.replace("_", " ").replace(":", " ").capitalize(),
         detail=check.detail,
         blocks=blocks,
         notable=check.about == "judge" and (check.name, check.result) != ("picks", "pass"),
@@ -167,9 +199,9 @@ def _rate_figures(check: Check, report: Report) -> tuple[str, str]:
     limits = check.limit if isinstance(check.limit, tuple) else (check.limit,)
     allowed = span(check.limit) if isinstance(check.limit, tuple) else f"up to {percent(check.limit)}"
     value = estimate(check.value, check.interval or getattr(report, f"{check.name}_interval"))
-    if check.result == "fail" and percent(check.value) in map(percent, limits):
-        # Rounded as usual, the value would look as if it were allowed.
-        value = value.replace(percent(check.value), f"{check.value:.3%}", 1)
+    if check.result == "fail" and check.value is not None:
+        exact = max((percent_against(check.value, limit or 0) for limit in limits), key=len)
+        value = value.replace(percent(check.value), exact, 1)
     return value, f"allowed {allowed}"
 
 
@@ -202,6 +234,11 @@ def _method(report: Report) -> str:
 
 def _trusted(report: Report) -> str:
     gate = report.gate
+    if len(report.criteria) > 1:
+        answers = {name: _trusted(report.criteria[name]) for name in report.rules.gated}
+        if len(set(answers.values())) > 1:
+            return " ".join(f"On {name}: {answer[0].lower()}{answer[1:]}" for name, answer in answers.items())
+        return answers.popitem()[1]
     results = {check.result for check in gate.checks if check.about == "judge"}
     if gate.decision == "judge_unreliable":
         return "No."
@@ -237,10 +274,18 @@ def _win_rate(report: Report) -> str:
 def _deciding_rate(report: Report) -> Iterator[str]:
     """The gate weighs cases alike and counts in several ways, so its figure may differ from the win rate."""
     reading = report.gate.reading
-    if reading and reading.result != "skipped":
+    # The reason for the decision already gives a category's figure.
+    if reading and reading.result != "skipped" and not reading.category:
         figure = estimate(reading.win_rate, reading.win_rate_interval)
+        criterion = report.gate.criterion if len(report.criteria) > 1 else None
         if figure != estimate(report.win_rate, report.win_rate_interval):
-            yield f"The decision rests on {figure}: {reading.title[:1].lower()}{reading.title[1:]}."
+            how = [
+                criterion and f"on {criterion}",
+                reading.title[:1].lower() + reading.title[1:],
+                report.cases != report.pairs + report.identical + report.unanswered
+                and "each case weighing the same",
+            ]
+            yield f"The decision rests on {figure}: {', '.join(filter(None, how))}."
 
 
 def _policy(report: Report) -> str | None:

@@ -5,10 +5,12 @@ from bothways.gate.length import bias_finding
 from bothways.measure.agreement import Agreement
 from bothways.measure.corrected import Corrected
 from bothways.measure.noise import Noise
+from bothways.measure.reviewers import Reviewers
 from bothways.measure.verbosity import Verbosity
 from bothways.report.model import Report
-from bothways.report.wording import Linked, Section, Table, count, estimate
+from bothways.report.wording import Linked, Section, Table, count, estimate, excerpt, linked_count, some
 
+_MOST_ROWS = 20
 _ESTIMATE = "Estimate (95% interval)"
 
 
@@ -17,6 +19,7 @@ def findings(report: Report) -> list[Section]:
         report.verbosity and _length(report.verbosity),
         report.agreement and _agreement(report.agreement),
         report.corrected and _corrected(report.corrected),
+        report.reviewers and _reviewers(report.reviewers),
         report.noise and _noise(report.noise),
     ]
     return [section for section in sections if section]
@@ -26,6 +29,8 @@ def on_judge(report: Report) -> list[str]:
     """In brief. A bias that the gate checks is already among the checks."""
     sections = [report.agreement and _agreement(report.agreement), report.noise and _noise(report.noise)]
     said = [section.sentences[0] for section in sections if section]
+    if report.reviewers and report.reviewers.shared:
+        said.append(_reviewers(report.reviewers).sentences[0])
     bias = report.verbosity and report.verbosity.bias
     if bias and bias.favours in ("longer", "shorter") and not report.rules.check_verbosity:
         said.append(f"Labels show that it favours {bias.favours} outputs.")
@@ -33,9 +38,10 @@ def on_judge(report: Report) -> list[str]:
 
 
 def on_win_rate(report: Report) -> list[str]:
-    """In brief, and only where there is a figure."""
+    """In brief, and only the figures that add something."""
     said = []
-    if report.verbosity and report.verbosity.length_controlled_win_rate is not None:
+    controlled = report.verbosity and report.verbosity.length_controlled_win_rate
+    if isinstance(controlled, float) and percent(controlled) != percent(report.win_rate):
         said.append(_length(report.verbosity).sentences[0])
     if report.corrected and report.corrected.win_rate is not None:
         said.append(_corrected(report.corrected).sentences[0])
@@ -110,6 +116,30 @@ def _corrected(corrected: Corrected) -> Section:
         f"judge's verdicts on the other pairs get a weight of {percent(corrected.judge_weight)}.",
     ]
     return Section(title, sentences, [Table(["From", _ESTIMATE], rows)], key="corrected")
+
+
+def _reviewers(people: Reviewers) -> Section:
+    rows = [[excerpt(name, 80) or "Unnamed", f"{labels:,}"] for name, labels in people.labels.items()]
+    tables = [Table(["Reviewer", "Labels"], rows[:_MOST_ROWS])]
+    if not people.shared:
+        return Section("Reviewers", ["No pair has labels from more than one reviewer."], tables, key="people")
+    shared = count(people.shared, "pair")
+    sentences: list[str] = [
+        Linked(
+            f"Reviewers disagree on {people.disagreed:,} of the {shared} that several labelled.",
+            label="disputed",
+        ),
+        f"That is {estimate(*people.estimate('disagreement'))}. The majority counts. {count(people.split, 'pair')} "
+        "with no majority counted as unlabelled.",
+    ]
+    if ids := [each for each in people.disagreed_ids if each]:
+        sentences.append(f"They disagree on {some(ids, 10)}.")
+    if where := sorted(people.disagreed_by_category.items(), key=lambda item: -item[1])[:_MOST_ROWS]:
+        rows = [
+            [excerpt(name, 80), linked_count(pairs, category=name, label="disputed")] for name, pairs in where
+        ]
+        tables.append(Table(["Category", "Disagreements"], rows))
+    return Section("Reviewers", sentences, tables, key="people")
 
 
 def _noise(noise: Noise) -> Section:

@@ -7,7 +7,7 @@ from bothways.report.document import ONE_ORDER, compose
 from bothways.report.model import Report
 from bothways.report.printable import printable
 from bothways.report.several import compose_several
-from bothways.report.wording import Section, Table
+from bothways.report.wording import Section
 
 # GitHub takes 65,536 characters in a comment.
 _MOST_CHARACTERS = 60_000
@@ -21,13 +21,11 @@ _MENTION = re.compile("[@#]")
 
 def markdown(report: Report, losses: Sequence[Section] = ()) -> str:
     document = compose(report)
-    checks = Table(
-        ["Result", "Check", "Finding"],
-        [[check.mark, check.label, check.detail] for check in document.checks],
-    )
     top = [
         *document.leading,
-        Section(document.trust, [*filter(None, [document.limits]), *document.on_judge], [checks]),
+        Section(
+            document.trust, [*filter(None, [document.limits]), *document.on_judge], [document.check_table]
+        ),
         Section(document.tally, document.on_result),
         Section(ONE_ORDER, [document.one_order]),
         *([Section("Notes", document.remarks)] if document.remarks else []),

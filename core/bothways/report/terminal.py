@@ -25,7 +25,8 @@ def print_report(report: Report, folder: Path | None = None) -> None:
     """Colour goes only to a terminal."""
     document = compose(report)
     # The judge's failed checks already stand at the top.
-    conclusion = document.conclusion[: -1 if document.decision == "judge_unreliable" else None]
+    repeated = document.decision == "judge_unreliable" and not report.criteria
+    conclusion = document.conclusion[: -1 if repeated else None]
     blocks = [
         _block(document.title, [document.sample, document.judge]),
         _block(document.trust, [document.limits, *document.on_judge], table=_judge_checks(document)),

@@ -79,13 +79,8 @@ class RunView:
 
     @property
     def blocking_criterion(self) -> str:
-        """The gated criterion with the lowest win rate among those that did not pass, or else the first."""
-        rates = {
-            name: each.report.win_rate or 0
-            for name, each in self.criteria.items()
-            if self.report.rules.criteria[name].gated and not each.report.passed
-        }
-        return min(rates, key=rates.__getitem__, default=next(iter(self.criteria), OVERALL))
+        """The criterion that settled the decision."""
+        return self.report.gate.criterion or OVERALL
 
     def entries(self, pairs: Sequence[JudgedPair] | None = None) -> Iterator[PairEntry]:
         """These pairs in the order given, or every pair. Texts are read as the iterator advances."""

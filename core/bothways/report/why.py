@@ -89,9 +89,8 @@ def _categories(report: Report, criterion: dict[str, str]) -> Iterator[str]:
     losing = [(name, each) for name, each in worst_categories(report) if each.losses > each.wins]
     for name, each in losing[:_MOST_NAMED]:
         tally = f"{count(each.losses, 'loss', 'losses')} and {count(each.wins, 'win')}"
-        yield Linked(
-            f"In the category '{excerpt(name, 80)}': {tally}.", category=name, standing="loss", **criterion
-        )
+        where = f"In the category '{excerpt(name, 80)}'" if name in report.categories else "In no category"
+        yield Linked(f"{where}: {tally}.", category=name, standing="loss", **criterion)
 
 
 def _causes(report: Report, criterion: dict[str, str]) -> Iterator[str]:
