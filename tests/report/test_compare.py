@@ -1,9 +1,13 @@
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from bothways.report.names import short_names
 from tests.report.runs import (
     FLIP,
     HOSTILE,
@@ -11,6 +15,7 @@ from tests.report.runs import (
     VERDICTS_FOR,
     WIN,
     pairs,
+    prefers_new,
     recorded,
     text_of,
 )
@@ -31,9 +36,11 @@ def rows_of(output):
     ]
 
 
-def dated(folder, day):
+def dated(folder, day, **more):
     path = Path(folder, "bias_report.json")
-    path.write_text(json.dumps(json.loads(path.read_text()) | {"created": f"2026-03-{day:02}T00:00:00Z"}))
+    path.write_text(
+        json.dumps(json.loads(path.read_text()) | {"created": f"2026-03-{day:02}T00:00:00Z"} | more)
+    )
 
 
 def said(output):
@@ -41,9 +48,11 @@ def said(output):
 
 
 def test_ids_files_and_folders_make_one_table_oldest_first():
-    late = recorded(pairs(VERDICTS_FOR["fail"], "Late"), out=None)
-    middle = recorded(pairs(VERDICTS_FOR["inconclusive"], "Middle"), out="a/deep", home="other-machine")
-    early = recorded(pairs(VERDICTS_FOR["pass"], "Early"), out="b", home="third-machine")
+    late = recorded(pairs(VERDICTS_FOR["fail"], candidate="Late"), out=None)
+    middle = recorded(
+        pairs(VERDICTS_FOR["inconclusive"], candidate="Middle"), out="a/deep", home="other-machine"
+    )
+    early = recorded(pairs(VERDICTS_FOR["pass"], candidate="Early"), out="b", home="third-machine")
     dated("a/deep", 2)
     dated("b", 1)
     output = compared(late.run, "a", "b/bias_report.json")
@@ -53,6 +62,8 @@ def test_ids_files_and_folders_make_one_table_oldest_first():
     assert "differ in" not in output
     assert all(len(line) <= 80 for line in output.splitlines() if "...." in line)
     assert text_of("compare.html").count('<svg class="rate"') == 3
+    links = re.findall(r'<a href="([^"]+)"', text_of("compare.html"))
+    assert all(run.run in text_of(link) for run, link in zip((early, middle, late), links, strict=True))
 
 
 def test_a_run_given_twice_is_shown_once():
@@ -130,3 +141,42 @@ def test_an_incomplete_run_is_refused():
     bothways("run", "absent.jsonl", "--judge", "recorded")
     result = bothways("compare", "latest")
     assert (result.exit_code, "is incomplete" in result.output) == (3, True)
+
+
+def test_unrelated_suites_make_no_trend():
+    for day, suite in enumerate("abc", 1):
+        recorded(pairs([WIN] * 3, suite), out=suite)
+        dated(suite, day)
+    assert "went from" not in compared("a", "b", "c")
+
+
+def test_rival_candidates_keep_their_names_and_each_gets_its_own_trend():
+    def night(day):
+        for number in (1, 2):
+            name = f"support-bot/gpt-4o-mini-2024-07-18/prompt-v{number}/temperature-0.2"
+            recorded(pairs([WIN] * 3, candidate=f"{name} {day}"), out=f"nights/{day}/{number}")
+            dated(f"nights/{day}/{number}", day, candidate={"name": name, "platform": "files", "source": "x"})
+        return said(compared("nights"))
+
+    first = night(1)
+    assert ("prompt-v1" in first, "prompt-v2" in first, "went from" in first) == (True, True, False)
+    assert night(2).count("Over 2 runs of") == 2
+
+
+@given(
+    st.text("ab/-", max_size=60),
+    st.lists(st.text("ab/-", max_size=60), min_size=1),
+    st.text("ab/-", max_size=60),
+)
+def test_shortened_names_stay_different(start, middles, end):
+    names = [start + middle + end for middle in middles]
+    assert len(set(short_names(names))) == len(set(names))
+
+
+def test_each_criterion_has_a_row():
+    def judge(task, a, b, criteria):
+        return {"tone": prefers_new(task, a, b), "safety": prefers_new(task, b, a)}
+
+    recorded(pairs([WIN] * 60), judge, criteria={"tone": "Kinder?", "safety": "Safer?"})
+    assert re.search(r"criterion tone .* pass criterion safety .* fail", said(compared("out")))
+    assert "criterion safety" in text_of("compare.html")

@@ -1,5 +1,6 @@
 """The pages, in real Chromium."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from bothways.report.printable import printable
 from tests.report.runs import (
     FLIP,
     HOSTILE,
+    INVALID,
     LOSS,
     UNSTABLE,
     VERDICTS_FOR,
@@ -22,27 +24,6 @@ from tests.report.runs import (
     text_of,
 )
 from tests.support.command import bothways
-
-
-@pytest.fixture
-def opened(browser):
-    """Opens a page, and fails the test if it logs an error, breaks its policy or asks for anything."""
-    pages, problems = [], []
-
-    def open_page(name="report.html", **options):
-        address = Path("out", name).absolute().as_uri()
-        page = browser.new_page(offline=True, **options)
-        pages.append(page)
-        page.on("console", lambda message: problems.append(message.text))
-        page.on("pageerror", problems.append)
-        page.on("request", lambda request: request.url == address or problems.append(request.url))
-        page.goto(address)
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not problems
 
 
 def ids(page):
@@ -60,7 +41,11 @@ def test_the_first_screen_holds_the_decision_the_counts_and_each_order(opened):
         "Baseline first",
     ):
         expect(page.get_by_text(text).first).to_be_in_viewport(ratio=1)
-    points = page.locator(".rate circle").evaluate_all("points => points.map(p => p.getAttribute('cx'))")
+    points = (
+        page.locator(".plot")
+        .first.locator("circle")
+        .evaluate_all("points => points.map(p => p.getAttribute('cx'))")
+    )
     assert points == ["66.7%", "100.0%", "33.3%"]
 
 
@@ -70,7 +55,7 @@ def test_pairs_are_filtered_and_searched(opened):
     recorded(rows)
     page = opened()
     assert ids(page) == ["p2", "p1", "p0", "p3"]
-    page.get_by_label("Outcome").last.select_option("candidate")
+    page.locator("#outcome").select_option("candidate")
     assert ids(page) == ["p0", "p3"]
     page.locator("#category").select_option("billing")
     assert ids(page) == ["p0"]
@@ -86,10 +71,13 @@ def test_the_keyboard_opens_a_pair_and_shows_more(opened):
     page.get_by_label("Search").focus()
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
-    expect(page.locator(".sides pre")).to_have_text(["old 0", "new 0", "first reason 0", "second reason 0"])
-    expect(page.get_by_text("Verdict with the candidate first: A, the candidate")).to_be_visible()
+    expect(page.locator(".output .text, .sides .text")).to_have_text(
+        ["old 0", "new 0", "first reason 0", "second reason 0"]
+    )
+    second = page.locator(".presentation").last
+    expect(second).to_contain_text("A was the candidate, and B was the baseline.Picked A: the candidate")
     page.get_by_role("button", name="Show more").press("Enter")
-    expect(page.locator(".pair summary").nth(25)).to_be_focused()
+    expect(page.locator(".pair > summary").nth(25)).to_be_focused()
     expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
 
@@ -97,9 +85,14 @@ def test_hostile_text_stays_text(opened):
     recorded(hostile_pairs(), f"recorded:{HOSTILE}")
     page = opened()
     page.locator(".pair summary").first.click()
-    assert page.locator("[data-text=baseline]").text_content() == printable(HOSTILE)
-    assert page.locator("#skipped tbody tr").count() == 2
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert (page.locator("img, .body a").count(), page.locator("script").count()) == (0, 3)
+    page.get_by_label("Raw text").check()
+    assert page.locator(".output").first.locator(".line").all_text_contents() == printable(HOSTILE).split(
+        "\n"
+    )
+    assert page.locator(".pair .badge").all_text_contents()[-2:] == ["Win", "Skipped"]
+    page.locator(".categories tbody a").first.click()
+    assert len(ids(page)) >= 2
     assert page.evaluate("window.hit") is None
 
 
@@ -113,23 +106,24 @@ def test_only_web_addresses_become_links(opened):
 
     package.compare(variant("old"), variant("new"), judge=prefers_new, out="out")
     page = opened()
-    for summary in page.locator(".pair summary").all():
+    found = []
+    for summary in page.locator(".pair > summary").all():
         summary.click()
-    expect(page.locator(".body")).to_have_count(3)
-    assert page.locator("main a").evaluate_all("links => links.map(link => link.href)") == [urls[0]] * 3
+        found += page.locator(".body a").evaluate_all("links => links.map(link => link.href)")
+    assert found == [urls[0]] * 3
 
 
 def test_past_the_limit_inconsistent_pairs_come_first_and_the_rest_are_counted(opened):
     recorded(pairs([WIN] * 10_003 + [FLIP, UNSTABLE]), formats=[])
     page = opened()
     assert ids(page)[:2] == ["p10003", "p10004"]
-    expect(page.locator("#left-out")).to_contain_text("leaves out 5 pairs: 5 candidate.")
+    expect(page.locator("#left-out")).to_contain_text("leaves out 5 pairs (Win: 5).")
     expect(page.get_by_role("status")).to_have_text("Showing 25 of 10,000.")
 
 
 def test_large_outputs_do_not_make_a_page_too_large():
     recorded(pairs([FLIP] * 3, baseline="<" * 2_000_000), formats=[])
-    assert "leaves out 1 pair: 1 flip_first." in text_of("report.html")
+    assert "leaves out 1 pair (Flipped: 1)." in text_of("report.html")
     assert Path("out/report.html").stat().st_size < 33_000_000
 
 
@@ -143,4 +137,92 @@ def test_a_page_follows_the_colour_scheme_and_fits_a_phone(name, opened):
         page = opened(name, color_scheme=scheme, viewport={"width": 360, "height": 700})
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
         assert page.evaluate("document.documentElement.scrollWidth") == 360
+        if name == "compare.html":
+            assert max(badge.bounding_box()["x"] for badge in page.locator(".badge").all()) < 330
     assert len(backgrounds) == 2
+
+
+def test_the_plot_draws_the_interval_on_which_the_gate_decided(opened):
+    report = recorded(
+        pairs([WIN] * 45 + [LOSS] * 15 + [FLIP, ("B", "B")] * 20), policy="unresolved", max_flip_rate=1
+    )
+    assert (report.gate.decision, report.win_rate_interval[0] > 0.45) == ("inconclusive", True)
+    drawn = opened().locator(".plot .interval").first.get_attribute("x1")
+    assert drawn == f"{report.gate.reading.win_rate_interval[0]:.1%}"
+    assert float(drawn[:-1]) < 45
+
+
+def test_the_address_holds_the_filters_the_search_and_the_open_pair(opened):
+    recorded(pairs([FLIP] * 40 + [LOSS] * 3))
+    page = opened()
+    page.locator("#outcome").select_option("baseline")
+    page.get_by_label("Search").press_sequentially("41 old")
+    page.locator(".pair > summary").click()
+    page.reload()
+    expect(page.get_by_label("Search")).to_have_value("41 old")
+    expect(page.locator(".output .hit")).to_have_text(["old", "41", "41"])
+    page.go_back()
+    page.go_back()
+    expect(page.locator(".pair .id")).to_have_text(["p40", "p41", "p42"])
+    expect(page.get_by_label("Search")).to_be_empty()
+    page.go_back()
+    expect(page.get_by_role("status")).to_have_text("Showing 25 of 43.")
+    expect(page.locator("#outcome")).to_have_value("")
+    expect(opened(fragment="#pair=39").locator(".pair[open] .id")).to_have_text("p38")
+
+
+def test_every_count_leads_to_as_many_pairs(opened):
+    rows = pairs([WIN] * 5 + [LOSS] * 4 + [FLIP] * 3 + [UNSTABLE, INVALID, WIN, WIN])
+    rows[-1]["candidate"] = None
+    recorded([row | {"category": [None, "a & b", "c"][n % 3]} for n, row in enumerate(rows)])
+    page = opened()
+    followed = page.evaluate(
+        """() => [...document.querySelectorAll("td a, .legend a")].map((link) => {
+          link.click();
+          return [parseInt(link.textContent), document.querySelectorAll(".pair").length];
+        })"""
+    )
+    assert len(followed) > 20
+    assert all(count == listed for count, listed in followed)
+    page.locator(".categories").get_by_role("link", name="(no category)").click()
+    assert page.locator("#standing option").first.text_content() == "All (6)"
+    page.get_by_role("button", name="Category").press("Enter")
+    expect(page.locator(".categories tbody th")).to_have_text(["(no category)", "a & b", "c"])
+    assert not re.search(
+        r"flip_|no_output|False|True", page.locator("main").inner_text().replace("max_flip_", "")
+    )
+
+
+def test_search_passes_over_our_own_words_and_rows_show_what_differs(opened):
+    rows = pairs(
+        [FLIP] * 3, task="You are the support agent of a large firm, and always polite. " * 20 + "\nQuestion"
+    )
+    rows[1]["baseline"] = "Flip the switch."
+    recorded(rows)
+    page = opened()
+    expect(page.locator(".task")).to_have_text([f"… Question {n}" for n in range(3)])
+    page.get_by_label("Search").fill("flip")
+    assert ids(page) == ["p1"]
+
+
+def test_criteria_and_a_panels_votes_are_shown_for_each_pair(opened):
+    def judge(task, a, b, criteria):
+        return {"tone": prefers_new(task, a, b), "safety": prefers_new(task, b, a)}
+
+    def second(task, a, b, criteria):
+        return judge(task, a, b, criteria)
+
+    def third(task, a, b, criteria):
+        return dict.fromkeys(criteria, "A")
+
+    recorded(pairs([WIN] * 60), [judge, second, third], criteria={"tone": "Kinder?", "safety": "Safer?"})
+    page = opened()
+    expect(page.locator(".decision")).to_contain_text("safety")
+    page.get_by_text("The criterion safety").click()
+    page.locator(".criterion[open] .legend a").click()
+    expect(page.locator("#criterion")).to_have_value("safety")
+    expect(page.get_by_role("status")).to_have_text("Showing 25 of 60.")
+    page.locator(".pair > summary").first.click()
+    expect(page.locator(".body > h3")).to_have_text(["The judge on safety Loss", "The judge on tone Win"])
+    members = page.locator(".presentation").first.locator(".member")
+    expect(members).to_contain_text(["Picked A: the baseline", "Picked A: the baseline", "was not asked"])

@@ -31,4 +31,7 @@ def serve():
 @pytest.fixture
 def page(browser):
     with browser.new_context() as context:
+        # Time stands still until a test moves it, so no test waits for the page's pause after a new pair.
+        context.clock.install(time=0)
+        context.clock.pause_at(60)
         yield context.new_page()

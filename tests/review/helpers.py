@@ -51,10 +51,20 @@ def labels():
         return {view.texts(pair).task: pair.review_label for pair in view.pairs if pair.review_label}
 
 
+def votes():
+    """Each reviewer's label, by task."""
+    with stored_run("latest", {}) as (view, _):
+        return {view.texts(pair).task: dict(pair.votes) for pair in view.pairs if pair.votes}
+
+
+def always_a(task, a, b, criteria):
+    return dict.fromkeys(criteria, "A")
+
+
 def origins():
     with stored_run("latest", {}) as (view, _):
-        known = view.store.labels.origins()
-        return {view.texts(pair).task: known[pair.key] for pair in view.pairs if pair.key in known}
+        labelled = [pair for pair in view.pairs if pair.votes]
+        return {view.texts(pair).task: "sample" if pair.drawn else "inconsistent" for pair in labelled}
 
 
 def slot_of(start, a):

@@ -90,3 +90,20 @@ def test_a_send_that_the_platform_does_not_confirm_is_incomplete(monkeypatch):
         platform.server.after = lambda method, path, reply: platform.server.spans.clear() or reply
         monkeypatch.setenv("BOTHWAYS_PLATFORMS__LANGFUSE__WAIT", "0.05")
         assert "8 pending" in review("--send", status=3)
+
+
+def test_a_platform_settles_it_in_rounds(monkeypatch):
+    samples = [Sample(f"Question {n}?", f"Old answer {n}.", f"New answer {n}.") for n in range(24)]
+    for kind in (LangfuseReviewer, BraintrustReviewer):
+        monkeypatch.setenv("BOTHWAYS_HOME", kind.__name__)
+        with kind.connect(monkeypatch) as platform:
+            library.compare(*platform.load(samples), judge=lambda task, a, b: "A", controls=False)
+            reviewer = kind(platform)
+            assert "--settle --fetch" in review("--settle", "--send")
+            assert len(reviewer.queued()) == 20
+            for row, _, a in reviewer.queued():
+                reviewer.answer(row, slot_of("New", a))
+            assert "The labels have decided: pass" in review("--settle", "--fetch")
+            review("--settle", "--send")
+            assert len(reviewer.queued()) == 20
+            assert bothways("gate").exit_code == 0

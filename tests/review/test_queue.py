@@ -1,5 +1,6 @@
 """Which pairs people see, and what their labels then do."""
 
+import getpass
 from collections import Counter
 
 import pytest
@@ -160,7 +161,7 @@ def test_relabelling_keeps_a_pair_in_the_sample():
     run(pairs(flip=4))
     doubtful = exported()
     imported(answered(exported("--sample", 2)))
-    assert "Earlier labels changed: 2" in imported(answered(doubtful, "Old"))
+    assert "Earlier labels changed: 2" in imported(answered(doubtful, "Old"), "--reviewer", getpass.getuser())
     assert Counter(origins().values()) == {"sample": 2, "inconsistent": 2}
     assert set(labels().values()) == {"baseline"}
 
@@ -184,6 +185,9 @@ def test_a_run_with_nothing_to_review_says_so():
     ("options", "message"),
     [
         (("--send", "--fetch"), "Give one"),
+        (("--settle", "--sample", 5), "Give one"),
+        (("--settle", "--set", "release=none"), "nothing to settle"),
+        (("--reviewer", " "), "1 to 100 characters"),
         (("--import", "a.csv", "--dry-run"), "only with --send"),
         (("--sample", 0), "--sample"),
         (("--send",), "pairs.jsonl has no review queue"),

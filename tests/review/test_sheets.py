@@ -94,9 +94,9 @@ def test_rows_may_be_sorted_filtered_repeated_and_partly_filled(rows):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda rows: rows[7] | {ANSWER: "1"}, "row 9: '1' is no answer"),
-        (lambda rows: rows[7] | {ANSWER: "candidate"}, "row 9: 'candidate' is no answer"),
-        (lambda rows: rows[7] | {"id": ""}, "row 9: the id '' is no pair"),
+        (lambda rows: rows[7] | {ANSWER: "1"}, "row 9: '1' is not an answer"),
+        (lambda rows: rows[7] | {ANSWER: "candidate"}, "row 9: 'candidate' is not an answer"),
+        (lambda rows: rows[7] | {"id": ""}, "row 9: the id '' is not one that bothways wrote"),
         (lambda rows: rows[0] | {ANSWER: "tie"}, "in filled.csv, row 2"),
         (lambda rows: exchanged(rows[7]), "row 9: outputs A and B were exchanged"),
         (lambda rows: exchanged(rows[7]) | {"output A": "#NAME?"}, "row 9: outputs A and B were exchanged"),
@@ -119,13 +119,19 @@ def test_a_sheet_with_no_answer_or_no_column_for_one_is_refused(rows):
     assert f"no column {ANSWER!r}" in imported([{"id": row["id"], "label": "A"} for row in rows], status=2)
 
 
+def test_answers_on_changed_pairs_are_counted_and_passed_over(rows):
+    run([*PAIRS[:7], PAIRS[7] | {"candidate": "Newer."}])
+    assert "Passed over 1 label of pairs that have changed" in imported(rows)
+    assert len(labels()) == 7
+
+
 def test_a_sheet_from_another_run_is_refused_until_that_run_is_named(rows):
     first = review("--export", "again.csv").split("bothways review ")[1].split()[0]
-    run([*PAIRS[:7], PAIRS[7] | {"candidate": "Newer."}])
+    run([row | {"candidate": "Newer."} for row in PAIRS])
     assert "from another run" in imported(rows, status=2)
-    assert labels() == {}
     imported(rows, first)
-    assert len(labels()) == 7
+    run(PAIRS)
+    assert labels() == ALL_NEW
 
 
 def test_a_sheet_holds_on_another_machine_whatever_its_judge_row_order_and_seed(rows, monkeypatch):
@@ -151,3 +157,11 @@ def test_an_export_never_replaces_a_sheet(rows):
     before = Path(saved(rows)).read_bytes()
     assert "already exists" in review("--export", "filled.csv", status=2)
     assert Path("filled.csv").read_bytes() == before
+
+
+def test_ids_are_those_of_the_first_release():
+    run(pairs(flip=1))
+    assert [exported(*options)[0]["id"] for options in ((), ("--sample", 1))] == [
+        "pair-3fdc76f127f4bf219a62",
+        "sample0-3fdc76f127f4bf219a62",
+    ]

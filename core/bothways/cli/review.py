@@ -10,21 +10,32 @@ from bothways.cli.show import show_receipt
 from bothways.errors import InputError
 
 if TYPE_CHECKING:
-    from bothways.review.items import Answer
-    from bothways.review.queue import Queue
+    from bothways.report.view import RunView
+    from bothways.review.queue import Answers, Queue
+    from bothways.settings import Settings
+
+_EXPORT = "Write the unlabelled pairs to a new .csv or .xlsx sheet, or the labels alone to a .jsonl file."
 
 
 def review(
     run: options.RunName = "latest",
+    settle: Annotated[
+        bool, Option("--settle", help="Review random cases until the labels decide the release.")
+    ] = False,
     sample: Annotated[
         int | None,
         Option(min=1, metavar="N", help="Review every pair of N random cases, not the inconsistent pairs."),
     ] = None,
-    export: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the unlabelled pairs to a new .csv or .xlsx sheet.")
+    reviewer: Annotated[
+        str | None, Option(metavar="NAME", help="Whose labels these are (your login name).")
     ] = None,
+    overlap: Annotated[
+        bool,
+        Option("--overlap", help="On the page or in a sheet, also give pairs that others have labelled."),
+    ] = False,
+    export: Annotated[Path | None, Option(metavar="FILE", help=_EXPORT)] = None,
     filled: Annotated[
-        Path | None, Option("--import", metavar="FILE", help="Save the answers in such a sheet as labels.")
+        Path | None, Option("--import", metavar="FILE", help="Save the labels in such a sheet or file.")
     ] = None,
     send: Annotated[
         bool, Option("--send", help="Put the unlabelled pairs in the Langfuse or Braintrust review queue.")
@@ -36,72 +47,122 @@ def review(
     ] = 0,
     assignments: options.Assignments = None,
 ) -> None:
-    """Have people label a stored run's inconsistent pairs, blind: on a local page, in a sheet or on the platform."""
+    """Have people label a stored run's pairs, blind: on a local page, in a sheet or on the platform."""
     from bothways.pipeline import stored_run
-    from bothways.review import platforms, queue, sheets
+    from bothways.review import label_file, platforms, progress, queue
 
     if sum(map(bool, (export, filled, send, fetch, port))) > 1:
         raise InputError("--export, --import, --send, --fetch and --port do different jobs. Give one.")
+    if settle and sample:
+        raise InputError(
+            "--settle draws cases until the labels decide, and --sample draws N of them. Give one."
+        )
     if dry_run and not send:
         raise InputError("--dry-run goes only with --send. Add that, or leave it out.")
-    with stored_run(run, options.arguments(assignments)) as (view, settings):
+    with stored_run(run, options.arguments(assignments, reviewer=reviewer)) as (view, settings):
         if filled:
-            for named, answers in sheets.read_sheet(view, filled):
-                _save(named, answers)
+            _import(view, filled, settings)
             return
-        chosen = queue.sample(view, sample) if sample else queue.doubtful(view)
+        if export and label_file.is_label_file(export):
+            say(f"Labels in {export}: {label_file.export_labels(view.store, view.run, export):,}.")
+            say(f"Every run reads the labels in {settings.labels}, so commit that file for CI.")
+            return
+        if settle:
+            chosen, flags = queue.settling(view), " --settle"
+        elif sample:
+            chosen, flags = queue.sample(view, sample), f" --sample {sample}"
+        else:
+            chosen, flags = queue.doubtful(view), ""
         if not dry_run:
             chosen.adopt_labels()
-        this = f"bothways review {view.run.id}"
         if not chosen.items:
+            why = (
+                "The chosen cases have no outputs that differ"
+                if flags
+                else "The judge was consistent on every pair"
+            )
             say(
-                "No pair to review."
-                + ("" if sample else " None is inconsistent; --sample N draws random cases.")
+                f"No pair to review. {why}."
+                + ("" if flags else " --settle or --sample N draws random cases.")
             )
         elif fetch:
-            _save(chosen, platforms.fetch(chosen, settings))
-        elif not (export or send):
-            _serve(chosen, port)
-        elif not chosen.unanswered:
+            _save(chosen, platforms.fetch(chosen, settings), " --send")
+        elif send and chosen.unanswered and not chosen.decision:
+            show_receipt(platforms.send(chosen, settings, dry_run=dry_run))
+            say(f"Once they are answered: `bothways review {view.run.id}{flags} --fetch`")
+        elif send:
             _say_progress(chosen)
         elif export:
-            sheets.write_sheet(chosen, export)
-            say(f"Wrote {len(chosen.unanswered):,} pairs. Once they are answered: `{this} --import {export}`")
+            _export(chosen, export, _reviewer(settings), overlap)
         else:
-            show_receipt(platforms.send(chosen, settings, dry_run=dry_run))
-            say(f"Once they are answered: `{this}{f' --sample {sample}' if sample else ''} --fetch`")
+            _serve(chosen, _reviewer(settings), progress.about(chosen, sample), overlap, port)
 
 
-def _serve(queue: "Queue", port: int) -> None:
+def _reviewer(settings: "Settings") -> str:
+    from bothways.review.reviewers import login_name, reviewer_named
+
+    return reviewer_named(login_name() if settings.reviewer is None else settings.reviewer)
+
+
+def _serve(queue: "Queue", reviewer: str, about: str, overlap: bool, port: int) -> None:
     import asyncio
 
-    from bothways.review.server import serve
+    from bothways.review.server import Page, serve
 
     def announce(link: str) -> None:
-        say(f"Open {link}\nEach label is saved at once. Press F on the page, or Ctrl-C here, to finish.")
+        say(
+            f"Open {link}\n{about}\nEach label is saved at once. Press F on the page, or Ctrl-C here, to finish."
+        )
 
     with suppress(KeyboardInterrupt):
-        asyncio.run(serve(queue, port, announce))
+        asyncio.run(serve(Page(queue, reviewer, about, overlap), port, announce))
+    queue.refresh()
     _say_progress(queue)
 
 
-def _save(queue: "Queue", answers: "dict[int, Answer]") -> None:
-    changed = sum(queue.items[index].answer not in (None, answer) for index, answer in answers.items())
+def _export(queue: "Queue", path: Path, reviewer: str, overlap: bool) -> None:
+    from bothways.review.sheets import write_sheet
+
+    items = (
+        [queue.items[index] for index in queue.open_to(reviewer, overlap=True)]
+        if overlap
+        else queue.unanswered
+    )
+    if not items or queue.decision:
+        _say_progress(queue)
+        return
+    write_sheet(queue, items, path)
+    order = (
+        " Fill it from the top, without gaps, and stop where you like." if queue.origin == "sample" else ""
+    )
+    say(f"Wrote {queue.amount(items)}.{order} Then: `bothways review {queue.view.run.id} --import {path}`")
+
+
+def _import(view: "RunView", path: Path, settings: "Settings") -> None:
+    from bothways.review import label_file, sheets
+
+    if label_file.is_label_file(path):
+        used, passed_over = label_file.import_labels(view.store, view.run, path)
+        say(f"Labels imported: {used:,}.")
+    else:
+        named = settings.origin("reviewer") == "argument"
+        found, passed_over = sheets.read_sheet(view, path, _reviewer(settings), named=named)
+        for queue, answers in found:
+            _save(queue, answers)
+    if passed_over:
+        say(label_file.passed_over_note(passed_over))
+
+
+def _save(queue: "Queue", answers: "Answers", way: str = "") -> None:
+    from bothways.review import progress
+
+    summary = progress.saved(queue, answers)
     queue.record(answers)
-    say(f"Answers saved: {len(answers):,}." + (f" Earlier labels changed: {changed:,}." if changed else ""))
-    if answers:
-        _say_next(queue)
+    say("\n".join([summary, *(progress.next_steps(queue, way) if answers else ())]))
 
 
 def _say_progress(queue: "Queue") -> None:
-    labelled = len(queue.items) - len(queue.unanswered)
-    say(f"{labelled:,} of {len(queue.items):,} pairs are labelled.")
-    if labelled:
-        _say_next(queue)
+    from bothways.review import progress
 
-
-def _say_next(queue: "Queue") -> None:
-    run = queue.view.run.id
-    say(f"Next: `bothways report --policy review {run}` counts labelled inconsistent pairs as people chose.")
-    if queue.origin == "sample":
-        say("The sample also serves the report's human-corrected win rate, and `bothways calibrate`.")
+    started = any(item.votes for item in queue.items)
+    say("\n".join([progress.labelled(queue), *(progress.next_steps(queue) if started else ())]))

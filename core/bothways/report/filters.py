@@ -55,7 +55,7 @@ def control(
 
 
 def report_controls(view: RunView) -> list[dict[str, Any]]:
-    themes = getattr(view.report, "themes", None)
+    themes = view.report.themes
     titles = {printable(title): printable(title) for title in (themes.by_pair().values() if themes else ())}
     labelled = any(label_values(pair) for each in (view, *view.criteria.values()) for pair in each.every_pair)
     return [
@@ -77,11 +77,11 @@ def outcome_values(kind: str) -> list[str]:
 
 
 def label_values(pair: JudgedPair) -> list[str]:
-    if not (pair.label or getattr(pair, "votes", ())):
+    if not (pair.label or pair.votes):
         return []
     holds = {
         "any": pair.best_label is not None,
         "disagrees": pair.best_label is not None and pair.outcome not in (None, pair.best_label),
-        "disputed": len({choice for _, choice in getattr(pair, "votes", ())}) > 1,
+        "disputed": len({choice for _, choice in pair.votes}) > 1,
     }
     return [value for value in holds if holds[value]]

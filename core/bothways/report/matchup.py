@@ -37,7 +37,7 @@ class Matchup:
         self._view = view
         self._criteria = list(view.criteria.values()) or [view]
         self._members = [member.name for member in view.report.judge.members]
-        themes = getattr(view.report, "themes", None)
+        themes = view.report.themes
         self._themes = themes.by_pair() if themes else {}
         self._themed = {(themes.criterion, group.standing) for group in themes.groups} if themes else set()
         # What sentences call the two sides.
@@ -118,10 +118,7 @@ class Matchup:
 
     def _people(self, pair: JudgedPair) -> str:
         choices = self.names | {"tie": "a tie"}
-        votes = [
-            f"{reviewer or 'a reviewer'} chose {choices[choice]}"
-            for reviewer, choice in getattr(pair, "votes", ())
-        ]
+        votes = [f"{reviewer or 'a reviewer'} chose {choices[choice]}" for reviewer, choice in pair.votes]
         given = [f"the source's label is {choices[pair.label]}"] if pair.label else []
         return f"People: {'; '.join(votes + given)}"
 

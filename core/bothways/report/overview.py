@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import pairwise
 
@@ -24,12 +24,17 @@ class Rate:
     value: float | None
     interval: Interval | None
     line: float | None
+    # How it was counted, where that is not the report's plain win rate.
+    how: str | None = None
 
     @classmethod
     def of(cls, run: Report) -> "Rate":
-        if reading := run.gate.reading:
-            return cls(reading.win_rate, reading.win_rate_interval, reading.line)
-        return cls(run.win_rate, run.win_rate_interval, run.rules.line)
+        plain, reading = cls(run.win_rate, run.win_rate_interval, run.rules.line), run.gate.reading
+        if not reading or reading.result == "skipped":
+            return plain
+        own = cls(*reading.estimate("win_rate"), reading.line)
+        how = excerpt(": ".join(filter(None, (run.gate.criterion, reading.title))))
+        return own if own.text == plain.text and not run.criteria else replace(own, how=how)
 
     @property
     def text(self) -> str:
@@ -77,10 +82,6 @@ class Group:
     def title(self) -> str:
         return f"Judge {_judge_name(self.runs[0])}, policy {self.runs[0].rules.policy}"
 
-    @property
-    def trend(self) -> str | None:
-        return " ".join(trend.sentence for trend in self.trends)
-
 
 class Overview:
     def __init__(self, reports: Iterable[Report]) -> None:
@@ -99,9 +100,8 @@ class Overview:
     def facts(self, run: Report) -> list[str]:
         """What tells a run from the others, besides its variants."""
         sources = dict.fromkeys(self._sources[side.source] for side in (run.candidate, run.baseline))
-        name = getattr(run, "name", None)
         return [
-            *([f"named {excerpt(name, 60)}"] if name else []),
+            *([f"named {excerpt(run.name, 60)}"] if run.name else []),
             f"from {' and '.join(sources)}",
             f"{run.created:%Y-%m-%d %H:%M %Z}",
             count(run.cases, "case") + (" (stopped early)" if run.early_stop else ""),
@@ -145,9 +145,17 @@ class Overview:
         ]
 
     def _rows(self, run: Report) -> Iterator[tuple[str, ...]]:
-        rate = Rate.of(run)
         about = f"{excerpt(run.run)}, {self.variants(run)}: {', '.join(self.facts(run))}"
-        yield about, rate.plot, rate.text, percent(run.flip_rate), run.gate.decision
+        criteria = ((f"  criterion {excerpt(name)}", own) for name, own in run.criteria.items())
+        for caption, each in ((about, run), *criteria):
+            rate = Rate.of(each)
+            yield (
+                caption + (f". {rate.how}" if rate.how else ""),
+                rate.plot,
+                rate.text,
+                percent(each.flip_rate),
+                each.gate.decision,
+            )
 
     def _trends(self, runs: Sequence[Report]) -> Iterator[Trend]:
         for series in _grouped(runs, lambda run: (_suite(run), run.baseline.name)):
@@ -175,16 +183,12 @@ class Overview:
                     yield f"Run {run.run} was given more than once, and is shown once."
                 else:
                     yield (
-                        f"Run {run.run} ({platforms(run)}, {run.gate.decision}, win rate {percent(run.win_rate)}) "
+                        f"Run {run.run} ({_platforms(run)}, {run.gate.decision}, win rate {percent(run.win_rate)}) "
                         f"is left out: {shown.run} has the same pairs, judge and policy."
                     )
 
 
-def variants(run: Report) -> str:
-    return f"{excerpt(run.candidate.name, 40)} against {excerpt(run.baseline.name, 40)}"
-
-
-def platforms(run: Report) -> str:
+def _platforms(run: Report) -> str:
     return excerpt(", ".join(dict.fromkeys((run.baseline.platform, run.candidate.platform))))
 
 
@@ -201,7 +205,7 @@ def _cost(run: Report) -> str:
 
 def _suite(run: Report) -> Hashable:
     """A report that does not identify its cases is known only by its source and its size."""
-    return getattr(run, "suite", None) or (run.baseline.source, run.cases)
+    return run.suite or (run.baseline.source, run.cases)
 
 
 def _follow_each_other(runs: Sequence[Report]) -> bool:

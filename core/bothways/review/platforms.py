@@ -1,22 +1,25 @@
 """Review in the queue of the candidate's platform."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 from bothways.errors import InputError, ServiceError
+from bothways.pairs.settings import SourceSettings
 from bothways.platforms.adapter import Adapter, Receipt, Review, ReviewItem
 from bothways.platforms.sources import adapter_for
 from bothways.plugins import ADAPTERS, installed
 from bothways.review.items import ANSWERS, Answer, Item
-from bothways.review.queue import Queue
-from bothways.settings import Settings
-from bothways.store.records import finished
+from bothways.review.queue import Answers, Queue
+from bothways.store.records import Plan
+
+# A platform may show its queue in any order, and gaps count against a decision. So settling goes in rounds.
+ROUND_CASES = 20
 
 
-def send(queue: Queue, settings: Settings, *, dry_run: bool) -> Receipt:
-    adapter, items = _adapter(queue, settings), queue.unanswered
+def send(queue: Queue, settings: SourceSettings, *, dry_run: bool) -> Receipt:
+    adapter, items = _adapter(queue, settings), [item for item in _reached(queue) if item.answer is None]
     if dry_run:
         platform = queue.view.report.candidate.platform
-        return Receipt(lines=[f"Would send the tasks and outputs of {len(items):,} pairs to {platform}."])
+        return Receipt(lines=[f"Would send the tasks and outputs of {queue.amount(items)} to {platform}."])
     receipt = adapter.send_review(_review(queue, items))
     if receipt.pending:
         state = f"Sending is incomplete: {receipt.confirmed:,} confirmed, {receipt.pending:,} pending."
@@ -24,13 +27,39 @@ def send(queue: Queue, settings: Settings, *, dry_run: bool) -> Receipt:
     return receipt
 
 
-def fetch(queue: Queue, settings: Settings) -> dict[int, Answer]:
-    found = _adapter(queue, settings).fetch_review(_review(queue, queue.items))
-    return {queue.places[name]: answer for name, answer in found.items() if answer in ANSWERS}
+def fetch(queue: Queue, settings: SourceSettings) -> Answers:
+    """Each reviewer's name starts with the platform's, so that it cannot be that of a reviewer here."""
+    found = _adapter(queue, settings).fetch_review(_review(queue, _reached(queue)))
+    platform = _plan(queue).candidate.platform
+    answers: dict[tuple[int, str], Answer | None] = {}
+    for item_id, votes in found.items():
+        index = queue.places[item_id]
+        for name, verdict in ({"": votes} if isinstance(votes, str) else votes).items():
+            reviewer = f"{platform}:{name}" if name else platform
+            if verdict in ANSWERS:
+                answers[index, reviewer] = verdict
+            elif reviewer in queue.items[index].votes:
+                answers[index, reviewer] = None
+    return answers
 
 
-def _adapter(queue: Queue, settings: Settings) -> Adapter:
-    candidate = finished(queue.view.run)[0].candidate
+def _reached(queue: Queue) -> Sequence[Item]:
+    """When settling, the items up to the end of the next round. Otherwise all."""
+    return list(_to_end_of_round(queue.items)) if queue.settling else queue.items
+
+
+def _to_end_of_round(items: Iterable[Item]) -> Iterator[Item]:
+    cases: set[str] = set()
+    for item in items:
+        if not item.votes:
+            cases.add(item.pair.case)
+        if len(cases) > ROUND_CASES:
+            return
+        yield item
+
+
+def _adapter(queue: Queue, settings: SourceSettings) -> Adapter:
+    candidate = _plan(queue).candidate
     if not candidate.unpushable and candidate.platform in installed(ADAPTERS).names:
         adapter = adapter_for(candidate.platform, settings)
         if type(adapter).send_review is not Adapter.send_review:
@@ -40,15 +69,31 @@ def _adapter(queue: Queue, settings: Settings) -> Adapter:
     )
 
 
+def _plan(queue: Queue) -> Plan:
+    assert queue.view.run.plan
+    return queue.view.run.plan
+
+
 def _review(queue: Queue, items: Iterable[Item]) -> Review:
-    plan, _ = finished(queue.view.run)
+    plan = _plan(queue)
     return Review(
         candidate=plan.candidate.ref, items=[_sent(queue, item) for item in items], prefix=plan.prefix
     )
 
 
 def _sent(queue: Queue, item: Item) -> ReviewItem:
-    shown, ref = queue.shown(item), queue.view.texts(item.pair).candidate_ref
+    """A platform's item has no fields for a criterion or a context, so they stand under headings in its texts."""
+    shown, question = queue.shown(item), queue.question(item)
+    task = _with_context(shown.task, shown.context)
     return ReviewItem(
-        key=item.id, task=shown.task, reference=shown.reference, a=shown.a, b=shown.b, candidate=ref
+        key=item.id,
+        task=f"[Judge only {question}]\n\n{task}" if question else task,
+        reference=shown.reference,
+        a=_with_context(shown.a, shown.a_context),
+        b=_with_context(shown.b, shown.b_context),
+        candidate=queue.view.texts(item.pair).candidate_ref,
     )
+
+
+def _with_context(text: str, context: str | None) -> str:
+    return f"{text}\n\n[Retrieved context]\n{context}" if context else text

@@ -1,83 +1,177 @@
 """Which pairs are reviewed, in what order, and what their answers become."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from statistics import fmean
+from typing import TypeAlias
 
+from bothways.errors import InputError
+from bothways.gate.people import Settlement
 from bothways.judges.base import Presentation
+from bothways.judges.questions import criteria_of
 from bothways.measure.sampling import shuffled_cases
-from bothways.model import INCONSISTENT, ORDERS
+from bothways.model import INCONSISTENT, ORDERS, OVERALL, Decision, Label
+from bothways.report.assess import settlement
 from bothways.report.view import RunView
+from bothways.report.wording import count
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
 from bothways.review.items import Answer, Item, items_of
-from bothways.store.labels import Origin
-from bothways.store.records import finished
+from bothways.store.labels import Origin, StoredLabel
 from bothways.swap.presentations import present
+
+# By an item's index and its reviewer. None withdraws that reviewer's answer.
+Answers: TypeAlias = Mapping[tuple[int, str], Answer | None]
 
 SAMPLE = "sample"
 _PAIR = "pair"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Queue:
     view: RunView
     items: list[Item]
     origin: Origin
+    # Whether the review ends as soon as the labels decide the release rule.
+    settling: bool = False
+    # What they have decided, if it does.
+    decision: Decision | None = None
+    _labels: list[StoredLabel] | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        self.refresh()
 
     @cached_property
     def places(self) -> dict[str, int]:
         """Each item's index, by its id."""
         return {item.id: index for index, item in enumerate(self.items)}
 
+    @cached_property
+    def questions(self) -> dict[str, str]:
+        """Each criterion's text, by its name."""
+        return criteria_of(self.view.report.rules)
+
     @property
     def unanswered(self) -> list[Item]:
         return [item for item in self.items if item.answer is None]
 
+    def open_to(self, reviewer: str, *, overlap: bool = False) -> list[int]:
+        """The items that still need this reviewer. With `overlap`, those that others have answered too."""
+        return [
+            index
+            for index, item in enumerate(self.items)
+            if reviewer not in item.votes and (overlap or item.answer is None)
+        ]
+
+    def amount(self, items: Sequence[Item]) -> str:
+        pairs = count(len({item.showing for item in items}), "pair")
+        return f"{count(len(items), 'question')} on {pairs}" if self.questions else pairs
+
     def shown(self, item: Item) -> Presentation:
         return present(self.view.texts(item.pair), item.orders[item.pair.key])
 
-    def next_open(self, start: int = 0) -> int:
-        """The first unanswered item from `start` on, or the index past the last."""
-        end = len(self.items)
-        return next((index for index in range(start, end) if self.items[index].answer is None), end)
+    def question(self, item: Item) -> str | None:
+        return f"{item.criterion}: {self.questions[item.criterion]}" if item.criterion else None
 
-    def record(self, answers: Mapping[int, Answer]) -> None:
-        """Save answers, by index, in one transaction."""
-        labels = (self.items[index].labels(answer).items() for index, answer in answers.items())
-        self.view.store.labels.save(dict(chain.from_iterable(labels)), self.origin)
-        for index, answer in answers.items():
-            self.items[index].answer = answer
-        self.adopt_labels(max(answers, default=0))
+    def refresh(self) -> None:
+        """Read the labels again, since other pages and commands write to the same store."""
+        labels = self.view.store.labels.every()
+        if labels == self._labels:
+            return
+        self._labels = labels
+        known: dict[str, dict[str, dict[str, Label]]] = defaultdict(lambda: defaultdict(dict))
+        for label in labels:
+            if label.choice:
+                known[label.criterion][label.key][label.reviewer] = label.choice
+        for item in self.items:
+            item.read_votes(known[item.criterion])
+        if self.settling:
+            self.decision = self.settlement().decision
 
-    def forget(self, index: int) -> None:
-        self.view.store.labels.remove(self.items[index].orders)
-        self.items[index].answer = None
+    def settlement(self) -> Settlement:
+        """What the labels decide as they now stand."""
+        found = []
+        for criterion, view in _gated_views(self.view).items():
+            view.store.labels.attach(view.every_pair, criterion)
+            found.append(settlement(view))
+        # One failed criterion decides, and a pass needs them all.
+        return min(found, key=lambda each: ("fail", None, "pass").index(each.decision), default=Settlement())
+
+    def record(self, answers: Answers) -> None:
+        """Save the answers in one transaction."""
+        grouped: dict[tuple[str, str], dict[str, Label | None]] = defaultdict(dict)
+        for (index, reviewer), answer in answers.items():
+            grouped[reviewer, self.items[index].criterion] |= self.items[index].labels(answer)
+        with self.view.store.labels.together():
+            for (reviewer, criterion), choices in grouped.items():
+                self.view.store.labels.save(choices, self.origin, reviewer, criterion)
+        self.adopt_labels(max((index for (index, _), answer in answers.items() if answer), default=0))
 
     def adopt_labels(self, reached: int = 0) -> None:
         """Earlier labels join a sample only as far as it has got: beyond that they are flips, and would skew it."""
-        if self.origin == "sample":
-            passed = self.items[: self.next_open(reached)]
-            self.view.store.labels.add_to_sample(key for item in passed for key in item.orders)
+        self.refresh()
+        if self.origin != "sample":
+            return
+        unlabelled = (index for index in range(reached, len(self.items)) if not self.items[index].votes)
+        passed = self.items[: next(unlabelled, None)]
+        waiting = {(label.key, label.criterion) for label in self._labels or () if label.origin != "sample"}
+        joining = waiting & {(key, item.criterion) for item in passed for key in item.orders}
+        for criterion in {criterion for _, criterion in joining}:
+            self.view.store.labels.add_to_sample((key for key, own in joining if own == criterion), criterion)
+        if joining:
+            self.refresh()
 
 
 def doubtful(view: RunView) -> Queue:
-    """Inconsistent pairs, most doubtful first, then invalid ones."""
-    items = items_of(view, (pair for pair in view.pairs if pair.outcome in (*INCONSISTENT, "invalid")), _PAIR)
-    return Queue(view, sorted(items, key=lambda item: (_certainty(item.pair), item.id)), "inconsistent")
+    """Inconsistent pairs, most doubtful first, then invalid ones. Each is asked on the criteria that are in doubt."""
+    doubts: dict[int, dict[str, JudgedPair]] = defaultdict(dict)
+    for criterion, own in _views(view).items():
+        for pair in own.pairs:
+            if pair.outcome in (*INCONSISTENT, "invalid"):
+                doubts[pair.position][criterion] = pair
+    worst = [min(pairs.values(), key=_certainty) for pairs in doubts.values()]
+    items = items_of(view, worst, _PAIR, lambda pair: list(doubts[pair.position]))
+    return Queue(view, sorted(items, key=lambda item: (_certainty(item.pair), item.showing)), "inconsistent")
 
 
 def every(view: RunView) -> Queue:
     """For answers from elsewhere, where the judge may have flipped on other pairs."""
-    return Queue(view, items_of(view, view.every_pair, _PAIR), "inconsistent")
+    criteria = list(_views(view))
+    return Queue(view, items_of(view, view.every_pair, _PAIR, lambda _: criteria), "inconsistent")
 
 
 def sample(view: RunView, size: int | None = None) -> Queue:
     """Every pair of the first `size` cases in the run's random order."""
-    seed = finished(view.run)[0].seed
-    pairs = chain.from_iterable(shuffled_cases(view.pairs, seed)[:size])
-    return Queue(view, items_of(view, pairs, f"{SAMPLE}{seed}"), "sample")
+    return Queue(view, _drawn(view, size, list(_views(view))), "sample")
+
+
+def settling(view: RunView) -> Queue:
+    """Every case in that order, on the criteria that the gate decides on."""
+    if not (gated := list(_gated_views(view))):
+        raise InputError(
+            "Under the release rule `none` there is nothing to settle. Use --sample N to check the judge."
+        )
+    return Queue(view, _drawn(view, None, gated), "sample", settling=True)
+
+
+def _drawn(view: RunView, size: int | None, criteria: Sequence[str]) -> list[Item]:
+    assert view.run.plan
+    seed = view.run.plan.seed
+    pairs = list(chain.from_iterable(shuffled_cases(view.every_pair, seed)[:size]))
+    return items_of(view, pairs, f"{SAMPLE}{seed}", lambda _: criteria)
+
+
+def _views(view: RunView) -> Mapping[str, RunView]:
+    return view.criteria or {OVERALL: view}
+
+
+def _gated_views(view: RunView) -> Mapping[str, RunView]:
+    gated = view.report.rules.gated or [OVERALL]
+    return {
+        name: own for name, own in _views(view).items() if name in gated and own.report.rules.line is not None
+    }
 
 
 def _certainty(pair: JudgedPair) -> tuple[bool, bool, float]:

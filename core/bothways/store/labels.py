@@ -1,53 +1,115 @@
 """Labels from review. They belong to a pair's texts, and so carry over to later runs."""
 
 import sqlite3
+import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from typing import Literal, TypeAlias
+from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple, TypeAlias
 
-from bothways.model import Label
+from bothways.model import OVERALL, Label
 from bothways.resolve.outcomes import JudgedPair
+from bothways.resolve.votes import majority
+from bothways.store.transactions import writing
 
 # Why a person was shown the pair: its case was drawn at random, or the judge could not settle it.
 Origin: TypeAlias = Literal["sample", "inconsistent"]
+
+# The reviewer of the labels that store format 1 held.
+UNNAMED = ""
+
+
+class StoredLabel(NamedTuple):
+    # `Pair.key`
+    key: str
+    criterion: str
+    reviewer: str
+    # None once it is withdrawn. The row stays, so that an older label file cannot bring the label back.
+    choice: Label | None
+    origin: Origin
+    # In UTC and ISO form, so that the texts sort by time.
+    created: str
 
 
 @dataclass(frozen=True)
 class Labels:
     _db: sqlite3.Connection
 
-    def save(self, labels: Mapping[str, Label], origin: Origin) -> None:
-        """Labels by `Pair.key`. A new label replaces the earlier one, and a sampled pair stays sampled."""
-        now = datetime.now(UTC).isoformat()
-        with self._db:
-            self._db.executemany(
-                "INSERT INTO labels VALUES (?, '', '', ?, ?, ?) ON CONFLICT DO UPDATE SET choice = excluded.choice,"
-                " origin = iif(origin = 'sample', origin, excluded.origin), created = excluded.created",
-                ((key, label, origin, now) for key, label in labels.items()),
+    def save(
+        self,
+        choices: Mapping[str, Label | None],
+        origin: Origin,
+        reviewer: str = UNNAMED,
+        criterion: str = OVERALL,
+    ) -> None:
+        """One reviewer's choices, by `Pair.key`. Each replaces that reviewer's earlier one."""
+        with writing(self._db):
+            (newest,) = self._db.execute(
+                "SELECT max(created) FROM labels WHERE reviewer = ?", (reviewer,)
+            ).fetchone()
+            now = datetime.now(UTC)
+            if newest:
+                # An imported label may come from a machine whose clock is ahead.
+                now = max(now, datetime.fromisoformat(newest) + timedelta(microseconds=1))
+            created = now.isoformat()
+            self.merge(
+                StoredLabel(key, criterion, reviewer, choice, origin, created)
+                for key, choice in choices.items()
             )
 
-    def remove(self, keys: Iterable[str]) -> None:
-        with self._db:
-            self._db.executemany("DELETE FROM labels WHERE key = ?", zip(keys))
+    def merge(self, labels: Iterable[StoredLabel]) -> None:
+        """Of one reviewer's labels on a pair, the newer stands. A pair that was sampled stays sampled."""
+        with writing(self._db):
+            self._db.executemany(
+                "INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET"
+                " choice = iif(excluded.created >= created, excluded.choice, choice),"
+                " origin = iif(origin = 'sample' AND choice NOT NULL, origin, excluded.origin),"
+                " created = max(created, excluded.created)",
+                labels,
+            )
 
-    def add_to_sample(self, keys: Iterable[str]) -> None:
+    def together(self) -> AbstractContextManager[None]:
+        """The labels that are saved inside this block are all saved, or none is."""
+        return writing(self._db)
+
+    def every(self) -> list[StoredLabel]:
+        return list(map(StoredLabel._make, self._db.execute("SELECT * FROM labels")))
+
+    def add_to_sample(self, keys: Iterable[str], criterion: str = OVERALL) -> None:
         """Those of the pairs that have a label keep it."""
-        with self._db:
+        with writing(self._db):
             self._db.executemany(
-                "UPDATE labels SET origin = 'sample' WHERE key = ? AND origin != 'sample'", zip(keys)
+                "UPDATE labels SET origin = 'sample' WHERE key = ? AND criterion = ?",
+                ((key, criterion) for key in keys),
             )
-
-    def origins(self) -> dict[str, Origin]:
-        """Where each labelled pair's label came from, by `Pair.key`."""
-        return dict(self._db.execute("SELECT key, origin FROM labels").fetchall())
 
     def attach(self, pairs: Sequence[JudgedPair], criterion: str) -> None:
-        """Give each pair its label from review."""
-        if labels := dict(
-            self._db.execute("SELECT key, choice FROM labels WHERE criterion = ?", (criterion,))
-        ):
-            origins = self.origins()
-            for pair in pairs:
-                pair.drawn = origins.get(pair.key) == "sample"
-                pair.review_label = labels.get(pair.key)
+        """Give each pair the reviewers' votes as they now stand, and their majority."""
+        votes: dict[str, list[tuple[str, Label]]] = defaultdict(list)
+        drawn = set()
+        for label in self.every():
+            if label.criterion == criterion and label.choice:
+                votes[label.key].append((label.reviewer, label.choice))
+                if label.origin == "sample":
+                    drawn.add(label.key)
+        for pair in pairs:
+            if pair.key in votes or pair.votes:
+                pair.votes = tuple(votes.get(pair.key, ()))
+                pair.review_label = majority(choice for _, choice in pair.votes)
+                pair.drawn = pair.key in drawn
+
+    def claim(self, item: str, reviewer: str, seconds: float) -> bool:
+        """Reserve a pair in place of the reviewer's last one. False if another reviewer has it."""
+        now = time.time()
+        with writing(self._db):
+            self._db.execute("DELETE FROM claims WHERE expires < ? OR reviewer = ?", (now, reviewer))
+            added = self._db.execute(
+                "INSERT OR IGNORE INTO claims VALUES (?, ?, ?)", (item, reviewer, now + seconds)
+            )
+        return added.rowcount == 1
+
+    def release(self, reviewer: str) -> None:
+        with writing(self._db):
+            self._db.execute("DELETE FROM claims WHERE reviewer = ?", (reviewer,))

@@ -1,0 +1,103 @@
+"""Labels without their texts, in a small file that a team commits and CI reads."""
+
+from collections.abc import Iterator
+from datetime import UTC
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from bothways.errors import InputError, first_problem
+from bothways.model import OVERALL, Label
+from bothways.report.wording import count
+from bothways.review.settings import ReviewSettings
+from bothways.store.database import Store
+from bothways.store.labels import Origin, StoredLabel
+from bothways.store.records import Run
+from bothways.tables.atomic import replacing
+
+_SUFFIX = ".jsonl"
+
+
+class _Line(BaseModel, defer_build=True):
+    pair: str
+    criterion: str = OVERALL
+    reviewer: str
+    choice: Label | None
+    origin: Origin
+    created: AwareDatetime
+
+
+class Imported(NamedTuple):
+    used: int
+    # Labels of pairs that the run does not have, most often because an output has changed.
+    passed_over: int
+
+
+def is_label_file(path: Path) -> bool:
+    return path.suffix.lower() == _SUFFIX
+
+
+def load_label_file(store: Store, settings: ReviewSettings, run: Run) -> list[str]:
+    """Import the team's label file, if there is one. Returns notes for the report."""
+    path = settings.labels
+    if not path.exists() and path.name == ReviewSettings().labels.name:
+        return []
+    used, passed_over = import_labels(store, run, path)
+    if not passed_over:
+        return []
+    return [f"Used {count(used, 'label')} of {path.name}. {passed_over_note(passed_over)}"]
+
+
+def passed_over_note(number: int) -> str:
+    return f"Passed over {count(number, 'label')} of pairs that have changed, or that this run does not have."
+
+
+def import_labels(store: Store, run: Run, path: Path) -> Imported:
+    labels, keys = list(_read(path)), _keys(store, run)
+    store.labels.merge(label for label in labels if label.key in keys)
+    fits = [label.key in keys for label in labels if label.choice]
+    return Imported(sum(fits), len(fits) - sum(fits))
+
+
+def export_labels(store: Store, run: Run, path: Path) -> int:
+    """Add the run's labels to the file, which keeps its other lines. Returns how many labels it then holds."""
+    earlier, keys = list(_read(path)) if path.exists() else [], _keys(store, run)
+    store.labels.merge(label for label in earlier if label.key in keys)
+    labels = [label for label in earlier if label.key not in keys]
+    labels += [label for label in store.labels.every() if label.key in keys]
+    with replacing(path) as file:
+        # Sorted by pair, so that two people's additions seldom touch the same lines in git.
+        for label in sorted(labels, key=lambda label: (*label[:3], label.created)):
+            line = dict(zip(_Line.model_fields, label, strict=True))
+            if not label.criterion:
+                del line["criterion"]
+            file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
+    return sum(label.choice is not None for label in labels)
+
+
+def _keys(store: Store, run: Run) -> set[str]:
+    return {pair.key for pair in store.pairs.judged(run)}
+
+
+def _read(path: Path) -> Iterator[StoredLabel]:
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    for number, text in enumerate(lines, 1):
+        if not text.strip():
+            continue
+        try:
+            line = _Line.model_validate_json(text)
+        except ValidationError as error:
+            raise InputError(
+                f"{path}, line {number}: this is not a label as `bothways review --export` writes them "
+                f"({first_problem(error)}). Restore the line. After a merge conflict, keep both sides' labels "
+                "and delete git's marks."
+            ) from None
+        created = line.created.astimezone(UTC).isoformat()
+        yield StoredLabel(line.pair, line.criterion, line.reviewer, line.choice, line.origin, created)
