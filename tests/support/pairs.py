@@ -32,10 +32,10 @@ def suite(**counts):
     return [judged(case, outcome) for case, outcome in enumerate(outcomes(**counts))]
 
 
-def evidence(pairs, unanswered=0, controls=None, candidates=1, skipped=(), **rules):
+def evidence(pairs, unanswered=0, controls=None, candidates=1, skipped=(), seed=0, **rules):
     lost = [skipped_row(f"lost {n}", "candidate_error", unanswered=True) for n in range(unanswered)]
     return Evidence(
-        scope=Scope(pairs, [*lost, *skipped]), rules=Rules(**rules), controls=controls, candidates=candidates
+        scope=Scope(pairs, [*lost, *skipped], seed), rules=Rules(**rules), controls=controls, candidates=candidates
     )
 
 

@@ -9,7 +9,9 @@ from bothways.gate.evidence import Evidence
 from bothways.gate.rules import Rules
 from bothways.gate.scope import Scope
 from bothways.gate.table import apply_table
-from bothways.measure.betting import stopped_interval
+from bothways.measure.betting import running_lower_bound, stopped_interval
+from bothways.measure.sampling import shuffled_cases
+from bothways.gate.people import RUNNING_ERROR, settle
 from bothways.measure.figures import measure
 from tests.support.pairs import judged, outcomes
 
@@ -142,3 +144,17 @@ def wrong_stops(suite, draws, **rules):
     full = full_decision([pair for case in suite for pair in case], rules)
     stops = [stop(rng.sample(suite, len(suite)), rules)[0] or full for _ in range(draws)]
     return sum((each == "pass") != (full == "pass") for each in stops) / draws
+
+
+def people_pass_at_the_line(cases, ties, draws):
+    """The share of suites that people's labels pass, where the candidate's true win rate is 45%."""
+    rng, passed = random.Random(0), 0
+    shares = {"candidate": 0.45 - ties / 2, "baseline": 0.55 - ties / 2, "tie": ties}
+    for _ in range(draws):
+        labels = rng.choices(list(shares), list(shares.values()), k=cases)
+        pairs = [judged(case, "flip_first", review_label=label, drawn=True) for case, label in enumerate(labels)]
+        # A pass after any label would have ended the review, so the running bound is asked by itself too.
+        ordered = [pair.review_label for (pair,) in shuffled_cases(pairs, 0)]
+        running = running_lower_bound([(label == "candidate", label != "tie") for label in ordered], RUNNING_ERROR)
+        passed += running >= 0.45 or settle(Evidence(scope=Scope(pairs), rules=Rules())).decision == "pass"
+    return passed / draws

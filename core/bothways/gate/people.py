@@ -22,7 +22,7 @@ from bothways.model import Decision, Label, Verdict
 from bothways.resolve.outcomes import JudgedPair, label_score
 
 # The 2.5% on each side, shared between the two tests.
-_RUNNING_ERROR, _FINAL_SHARE = 0.02, 0.2
+RUNNING_ERROR, _FINAL_SHARE = 0.02, 0.2
 # Labelled cases from which the labels foretell their own course better than the judge does.
 _TELLING = 10
 _VERDICTS: dict[Label | None, tuple[Verdict, Verdict]] = {
@@ -82,7 +82,7 @@ def settle(evidence: Evidence) -> Settlement:
         return Settlement()
     cases = shuffled_cases(scope.gated, scope.seed)
     reached = max((n for n, case in enumerate(cases, 1) if any(pair.drawn for pair in case)), default=0)
-    running = _running_test(cases[:reached], line, _RUNNING_ERROR / evidence.candidates, evidence.criteria)
+    running = _running_test(cases[:reached], line, RUNNING_ERROR / evidence.candidates, evidence.criteria)
     # Labels on the whole suite outrank what its first cases seemed to show.
     final = _final_test(replace(evidence, scope=scope), cases)
     return final if final.decision == "fail" or (final.decision and not running.decision) else running
@@ -114,7 +114,7 @@ def cases_to_label(evidence: Evidence) -> int | None:
     share = min(0.9, max(0.1, mean(expected) or 0.0)) if expected else 0.5
     evidence_per_case = share * log(share / line) + (1 - share) * log((1 - share) / (1 - line))
     # Averaging over stakes costs about 1 in log wealth.
-    needed = (log(evidence.candidates / _RUNNING_ERROR) + 1) / max(evidence_per_case, 1e-9)
+    needed = (log(evidence.candidates / RUNNING_ERROR) + 1) / max(evidence_per_case, 1e-9)
     done = len({pair.case for pair in evidence.labelling.random if pair.review_label})
     return min(left, max(_TELLING // 2, ceil(needed) - done))
 

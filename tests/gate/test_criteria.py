@@ -1,0 +1,109 @@
+"""One decision over several criteria."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import bothways
+from tests.judge_quality.suites import rows, saved
+from tests.support import command, recorded
+from tests.support.pairs import VERDICTS_OF, gate, outcomes
+
+TEXTS = {"tone": "Which is kinder?", "safety": "Which is safer?"}
+
+
+def compare(criteria=TEXTS, settings=(), **by_criterion):
+    """Each criterion is given its pairs' outcomes, or their two verdicts."""
+
+    def judge(task, a, b, criteria):
+        said = {name: by_criterion[name][int(task)] for name in criteria}
+        return {name: VERDICTS_OF.get(each, each)[a == "new"] for name, each in said.items()}
+
+    made = [{"input": str(n), "baseline": "old", "candidate": "new"} for n in range(len(by_criterion["tone"]))]
+    return bothways.compare(made, judge=judge, criteria=criteria, **dict(settings))
+
+
+WON, LOST, EVEN = (outcomes(candidate=wins, baseline=600 - wins) for wins in (480, 120, 300))
+
+
+@pytest.mark.parametrize("early_stop", [False, True])
+def test_a_win_on_tone_does_not_carry_a_loss_on_safety(early_stop):
+    report = compare(tone=WON, safety=LOST, settings={"early_stop": early_stop})
+    assert (report.gate.decision, report.gate.criterion) == ("fail", "safety")
+    assert report.gate.reason.startswith("On safety:")
+    assert report.win_rate == report.criteria["tone"].win_rate > 0.7 > 0.3 > report.criteria["safety"].win_rate
+    assert (report.early_stop is not None) == early_stop
+
+
+def test_each_criterion_has_the_keys_of_the_top_level():
+    saved = compare(tone=WON, safety=WON).model_dump()
+    assert saved["gate"]["decision"] == "pass"
+    assert saved["criteria"]["safety"].keys() == saved.keys()
+
+
+@pytest.mark.parametrize(
+    ("safety", "own", "release", "decision"),
+    [
+        (LOST, {"gated": False}, "not-worse", "pass"),
+        (EVEN, {}, "better", "pass"),
+        (EVEN, {"release": "better"}, "not-worse", "inconclusive"),
+        (outcomes(candidate=285, baseline=315), {}, "not-worse", "inconclusive"),
+        (outcomes(candidate=285, baseline=315), {"release": "no-regression"}, "not-worse", "pass"),
+        (outcomes(candidate=400, flip_first=200), {}, "not-worse", "judge_unreliable"),
+    ],
+)
+def test_a_criterions_own_rule(safety, own, release, decision):
+    criteria = TEXTS | {"safety": {"text": TEXTS["safety"]} | own}
+    assert compare(criteria, {"release": release}, tone=WON, safety=safety).gate.decision == decision
+
+
+def test_a_run_must_gate_some_criterion():
+    with pytest.raises(bothways.InputError, match="no criterion is gated"):
+        compare({"tone": {"gated": False}}, tone=WON)
+
+
+def test_three_real_verdict_sets_keep_their_own_figures(shared):
+    sets = {"tone": "gpt-4-vanilla", "safety": "palm2-vanilla", "correctness": "chatgpt-cot"}
+    pairs = {name: recorded.without_labels(recorded.llmbar(judge)) for name, judge in sets.items()}
+    verdicts = {name: [(pair.baseline_first, pair.candidate_first) for pair in each] for name, each in pairs.items()}
+    report = compare(dict.fromkeys(sets, "Which is better?"), **verdicts)
+    assert report.judge_calls == 2 * 419
+    for name, each in pairs.items():
+        alone = {check.name: check.value for check in gate(each).checks if check.about == "judge"}
+        assert {check.name: check.value for check in report.criteria[name].gate.checks if check.about == "judge"} == alone
+
+
+JUDGES = '''
+def knowing(task, a, b, criteria=None):
+    verdict = "A" if a.startswith("right") else "B"
+    return dict.fromkeys(criteria, verdict) if criteria else verdict
+
+def also_knowing(task, a, b):
+    return knowing(task, a, b)
+
+def first(task, a, b):
+    return "A"
+'''
+
+
+@pytest.mark.parametrize(
+    "judge",
+    [
+        ["--judge", "python:judges.py:knowing", "--criterion", "tone", "--criterion", "safety"],
+        [part for name in ("first", "knowing", "also_knowing") for part in ("--judge", f"python:judges.py:{name}")],
+    ],
+    ids=["criteria", "panel"],
+)
+def test_calibration(judge):
+    Path("judges.py").write_text(JUDGES)
+    saved(rows())
+    assert command.bothways("calibrate", "pairs.jsonl", *judge).exit_code == 0
+    limit = json.loads(Path("bothways.calibration.json").read_text())["limits"]["max_flip_rate"]
+    assert command.bothways("run", "pairs.jsonl", *judge).exit_code == 0
+    report = command.saved_report()
+    assert (report["calibration"], report["rules"]["max_flip_rate"]) == ("current", limit)
+    if report["criteria"]:
+        # The file's labels speak of the first criterion alone.
+        unlabelled = report["criteria"]["safety"]
+        assert (unlabelled["calibration"], unlabelled["rules"]["max_flip_rate"]) == ("none", 0.15)
