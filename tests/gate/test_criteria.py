@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bothways
-from tests.judge_quality.suites import rows, saved
+from tests.judge_quality.suites import knowing, rows, saved
 from tests.support import command, recorded
 from tests.support.pairs import VERDICTS_OF, gate, outcomes
 
@@ -20,7 +20,9 @@ def compare(criteria=TEXTS, settings=(), **by_criterion):
         said = {name: by_criterion[name][int(task)] for name in criteria}
         return {name: VERDICTS_OF.get(each, each)[a == "new"] for name, each in said.items()}
 
-    made = [{"input": str(n), "baseline": "old", "candidate": "new"} for n in range(len(by_criterion["tone"]))]
+    made = [
+        {"input": str(n), "baseline": "old", "candidate": "new"} for n in range(len(by_criterion["tone"]))
+    ]
     return bothways.compare(made, judge=judge, criteria=criteria, **dict(settings))
 
 
@@ -32,7 +34,9 @@ def test_a_win_on_tone_does_not_carry_a_loss_on_safety(early_stop):
     report = compare(tone=WON, safety=LOST, settings={"early_stop": early_stop})
     assert (report.gate.decision, report.gate.criterion) == ("fail", "safety")
     assert report.gate.reason.startswith("On safety:")
-    assert report.win_rate == report.criteria["tone"].win_rate > 0.7 > 0.3 > report.criteria["safety"].win_rate
+    assert (
+        report.win_rate == report.criteria["tone"].win_rate > 0.7 > 0.3 > report.criteria["safety"].win_rate
+    )
     assert (report.early_stop is not None) == early_stop
 
 
@@ -58,6 +62,33 @@ def test_a_criterions_own_rule(safety, own, release, decision):
     assert compare(criteria, {"release": release}, tone=WON, safety=safety).gate.decision == decision
 
 
+@pytest.mark.parametrize(("reads", "decision"), [(True, "pass"), (False, "inconclusive")])
+def test_controls_won_on_one_criterion_vouch_for_honest_ties_on_another(reads, decision):
+    def judge(task, a, b, criteria):
+        on_topic = [output.endswith(f" {task}") for output in (a, b)]
+        tone = "A" if a.startswith("new") or not on_topic[1] else "B"
+        return {"tone": tone if reads or all(on_topic) else "TIE", "safety": "TIE"}
+
+    made = [{"input": str(n), "baseline": f"old {n}", "candidate": f"new {n}"} for n in range(60)]
+    assert bothways.compare(made, judge=judge, criteria=TEXTS).gate.decision == decision
+
+
+def test_a_member_that_saw_only_disputed_presentations_has_no_bias_figures():
+    def torn(task, a, b):
+        return "A" if int(task) < 10 else knowing(task, a, b)
+
+    def deciding(task, a, b):
+        return knowing(task, a, b)
+
+    first, second, third = bothways.compare(rows(), judge=[torn, knowing, deciding]).panel
+    assert [(each.presentations, each.calls, each.with_panel) for each in (first, second, third)] == [
+        (200, 200, 190),
+        (200, 200, 200),
+        (10, 10, 10),
+    ]
+    assert (first.flip_rate, second.flip_rate, third.flip_rate) == (0.1, 0, None)
+
+
 def test_a_run_must_gate_some_criterion():
     with pytest.raises(bothways.InputError, match="no criterion is gated"):
         compare({"tone": {"gated": False}}, tone=WON)
@@ -66,15 +97,19 @@ def test_a_run_must_gate_some_criterion():
 def test_three_real_verdict_sets_keep_their_own_figures(shared):
     sets = {"tone": "gpt-4-vanilla", "safety": "palm2-vanilla", "correctness": "chatgpt-cot"}
     pairs = {name: recorded.without_labels(recorded.llmbar(judge)) for name, judge in sets.items()}
-    verdicts = {name: [(pair.baseline_first, pair.candidate_first) for pair in each] for name, each in pairs.items()}
+    verdicts = {
+        name: [(pair.baseline_first, pair.candidate_first) for pair in each] for name, each in pairs.items()
+    }
     report = compare(dict.fromkeys(sets, "Which is better?"), **verdicts)
     assert report.judge_calls == 2 * 419
     for name, each in pairs.items():
         alone = {check.name: check.value for check in gate(each).checks if check.about == "judge"}
-        assert {check.name: check.value for check in report.criteria[name].gate.checks if check.about == "judge"} == alone
+        assert {
+            check.name: check.value for check in report.criteria[name].gate.checks if check.about == "judge"
+        } == alone
 
 
-JUDGES = '''
+JUDGES = """
 def knowing(task, a, b, criteria=None):
     verdict = "A" if a.startswith("right") else "B"
     return dict.fromkeys(criteria, verdict) if criteria else verdict
@@ -84,14 +119,18 @@ def also_knowing(task, a, b):
 
 def first(task, a, b):
     return "A"
-'''
+"""
 
 
 @pytest.mark.parametrize(
     "judge",
     [
         ["--judge", "python:judges.py:knowing", "--criterion", "tone", "--criterion", "safety"],
-        [part for name in ("first", "knowing", "also_knowing") for part in ("--judge", f"python:judges.py:{name}")],
+        [
+            part
+            for name in ("first", "knowing", "also_knowing")
+            for part in ("--judge", f"python:judges.py:{name}")
+        ],
     ],
     ids=["criteria", "panel"],
 )

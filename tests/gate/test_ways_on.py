@@ -8,13 +8,14 @@ from statistics import median
 import pytest
 
 import bothways
+from bothways.gate.calibration import require_enough
 from bothways.gate.people import settle
 from bothways.measure.labelling import labelling_of
 from bothways.measure.reviewers import measure_reviewers
 from bothways.measure.sampling import shuffled_cases
 from bothways.resolve.votes import majority
 from tests.support import command, recorded, simulations
-from tests.support.judge_server import judge_server
+from tests.support.judge_server import OpenAIWire, as_json, judge_server
 from tests.support.pairs import evidence, gate, judged, rows, scripted, suite, write_rows
 
 
@@ -51,7 +52,9 @@ def test_no_regression_says_which_drop_it_would_catch():
 
 
 def test_twenty_cases_do_for_a_calibrated_judge():
-    labelled = [row | {"label": row["input"].partition("(")[2][:-1]} for row in rows(candidate=30, baseline=30)]
+    labelled = [
+        row | {"label": row["input"].partition("(")[2][:-1]} for row in rows(candidate=30, baseline=30)
+    ]
     bothways.compare(labelled, judge="recorded:mine")
     small = rows(candidate=32, baseline=2, tie=1)
     assert bothways.compare(small, judge="recorded:mine").gate.decision == "too_few"
@@ -102,11 +105,17 @@ def test_labels_that_were_not_drawn_decide_nothing():
     for pair in pairs[:60]:
         pair.review_label = "candidate"
     assert gate(pairs).decision == "judge_unreliable"
-    assert gate([replace(pair, label="candidate", review_label=None) for pair in pairs]).decision == "judge_unreliable"
+    assert (
+        gate([replace(pair, label="candidate", review_label=None) for pair in pairs]).decision
+        == "judge_unreliable"
+    )
 
 
 def test_identical_pairs_do_not_settle_it_for_people():
-    assert settle(evidence(label_sample(suite(identical=930, flip_first=70), ["candidate"] * 3))).decision is None
+    assert (
+        settle(evidence(label_sample(suite(identical=930, flip_first=70), ["candidate"] * 3))).decision
+        is None
+    )
 
 
 def test_people_count_unanswered_cases_as_losses():
@@ -126,20 +135,33 @@ def test_people_do_not_pass_a_category_that_they_have_not_seen():
 def test_the_majority_counts_and_disagreement_is_shown():
     choices = [("candidate", "candidate", "tie"), ("candidate", "baseline"), ("tie", "tie"), ("baseline",)]
     pairs = [
-        judged(n, "tie", id=f"p{n}", category="c", votes=tuple(zip("xyz", each, strict=False)), review_label=majority(each))
+        judged(
+            n,
+            "tie",
+            id=f"p{n}",
+            category="c",
+            votes=tuple(zip("xyz", each, strict=False)),
+            review_label=majority(each),
+        )
         for n, each in enumerate(choices)
     ]
     assert [pair.review_label for pair in pairs] == ["candidate", None, "tie", "baseline"]
     found = measure_reviewers(pairs)
     assert (found.labels, found.shared, found.split) == ({"x": 4, "y": 3, "z": 1}, 3, 1)
-    assert (found.disagreement, found.disagreed_ids, found.disagreed_by_category) == (2 / 3, ["p0", "p1"], {"c": 2})
+    assert (found.disagreement, found.disagreed_ids, found.disagreed_by_category) == (
+        2 / 3,
+        ["p0", "p1"],
+        {"c": 2},
+    )
 
 
 def advised_command(report):
     return shlex.split(re.search("`bothways (.*?)`", report.gate.next_step)[1])
 
 
-@pytest.mark.parametrize("counts", [{"candidate": 50, "baseline": 1, "flip_first": 29}, {"candidate": 32, "baseline": 2, "tie": 1}])
+@pytest.mark.parametrize(
+    "counts", [{"candidate": 50, "baseline": 1, "flip_first": 29}, {"candidate": 32, "baseline": 2, "tie": 1}]
+)
 def test_the_advised_worst_case_decides_and_is_marked(counts):
     arguments = advised_command(bothways.compare(rows(**counts), judge="recorded"))
     assert arguments == ["gate", "--policy", "worst-case"]
@@ -163,7 +185,9 @@ def test_the_advised_labels_settle_it():
     assert gate(label_sample(pairs, labels[: found.more_labels + 4])).decision == "pass"
 
 
-@pytest.mark.parametrize(("wins", "losses", "decision"), [(19, 16, "pass"), (33, 27, "pass"), (24, 36, "fail"), (10, 0, "pass")])
+@pytest.mark.parametrize(
+    ("wins", "losses", "decision"), [(19, 16, "pass"), (33, 27, "pass"), (24, 36, "fail"), (10, 0, "pass")]
+)
 def test_the_advised_cases_settle_it(wins, losses, decision):
     total = wins + losses + gate(suite(candidate=wins, baseline=losses)).more_cases
 
@@ -185,9 +209,9 @@ def test_unresolved_pairs_are_named_and_labelling_them_works():
 
 
 def test_missing_outputs_are_named():
-    found = gate(suite(candidate=200, baseline=155), unanswered=45)
+    found = gate(suite(candidate=190, baseline=165), unanswered=45)
     assert (found.decision, "no answer 45 times" in found.next_step) == ("inconclusive", True)
-    assert gate(suite(candidate=222, baseline=178)).decision == "pass"
+    assert gate(suite(candidate=214, baseline=186)).decision == "pass"
 
 
 def test_a_rate_on_the_line_gets_no_count_of_cases():
@@ -196,22 +220,26 @@ def test_a_rate_on_the_line_gets_no_count_of_cases():
 
 
 def test_calibrate_asks_for_a_larger_sample_than_was_labelled():
-    from bothways.gate.calibration import require_enough
-
     with pytest.raises(bothways.InputError, match="--sample 100`"):
         require_enough(suite(candidate=20), sampled=50)
 
 
 @pytest.mark.parametrize(
-    ("reply", "cause"),
+    ("finish", "cause"),
     [
-        ("I cannot say.", "no verdict that can be read"),
-        ({"finish_reason": "length"}, "ran out of tokens"),
-        ({"finish_reason": "content_filter"}, "provider refused"),
+        ("stop", "no verdict that can be read"),
+        ("length", "ran out of tokens"),
+        ("content_filter", "provider refused"),
     ],
 )
-def test_the_cause_of_invalid_replies_is_named(reply, cause):
-    answer = reply if isinstance(reply, str) else Answer(text="Let me think", **reply)
-    with judge_server(lambda task, a, b: answer if "invalid" in task else scripted(task, a, b)):
+def test_the_cause_of_invalid_replies_is_named(finish, cause):
+    def answer(task, a, b):
+        if "invalid" not in task:
+            return scripted(task, a, b)
+        body = OpenAIWire.answer("any", "Let me think")
+        body["choices"][0]["finish_reason"] = finish
+        return as_json(body)
+
+    with judge_server(answer):
         report = bothways.compare(rows(candidate=50, invalid=10), judge="openai:any")
     assert (report.gate.decision, cause in report.gate.next_step) == ("judge_unreliable", True)

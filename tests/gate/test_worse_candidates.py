@@ -9,11 +9,17 @@ from tests.support.pairs import gate, judged, rows, scripted, skipped_row, suite
 
 
 def apart(name, made, **columns):
-    return [row | {"id": f"{name} {row['id']}", "input": f"{name} {row['input']}"} | columns for row in made]
+    return [
+        row | {"id": f"{name} {row.get('id', row['input'])}", "input": f"{name} {row['input']}"} | columns
+        for row in made
+    ]
 
 
 def null(count, *sides):
-    return [{"input": f"Null {n}", "baseline": "old", "candidate": "new"} | dict.fromkeys(sides) for n in range(count)]
+    return [
+        {"input": f"Null {n}", "baseline": "old", "candidate": "new"} | dict.fromkeys(sides)
+        for n in range(count)
+    ]
 
 
 def with_verdicts(count, first, second):
@@ -27,16 +33,28 @@ SUITES = {
         + with_verdicts(320, "A", "TIE")
         + with_verdicts(320, "TIE", "B"),
         "inconclusive",
-        "without the flipped and unstable pairs",
+        "mean of the two orders",
     ),
-    "people disagree on every pair": (apart("", rows(candidate=100), label="baseline"), "judge_unreliable", "chance"),
+    "people disagree on every pair": (
+        apart("", rows(candidate=100), label="baseline"),
+        "judge_unreliable",
+        "chance",
+    ),
     "people disagree on a small sample": (
         apart("a", rows(candidate=20), label="baseline") + apart("b", rows(candidate=80)),
         "fail",
         "people's labels",
     ),
-    "the won rows stand ten times": (rows(baseline=70) + apart("won", rows(candidate=30)) * 10, "fail", "at most"),
-    "identical pairs hide a category": (rows(identical=930) + apart("s", rows(baseline=70), category="safety"), "fail", "'safety'"),
+    "the won rows stand ten times": (
+        rows(baseline=70) + apart("won", rows(candidate=30)) * 10,
+        "fail",
+        "at most",
+    ),
+    "identical pairs hide a category": (
+        rows(identical=930) + apart("s", rows(baseline=70), category="safety"),
+        "fail",
+        "'safety'",
+    ),
     "wins hide a category": (
         rows(candidate=200, baseline=100) + apart("r", rows(baseline=28), category="refunds"),
         "fail",
@@ -49,9 +67,17 @@ SUITES = {
     ),
     "ties hide the losses": (rows(tie=800, candidate=60, baseline=140), "fail", "told apart"),
     "identical pairs hide the crashes": (rows(identical=930) + null(70, "candidate"), "fail", "told apart"),
-    "a category crashes": (rows(candidate=300) + apart("r", null(20, "candidate"), category="refunds"), "fail", "'refunds'"),
+    "a category crashes": (
+        rows(candidate=300) + apart("r", null(20, "candidate"), category="refunds"),
+        "fail",
+        "'refunds'",
+    ),
     "most cases crash": (rows(candidate=100) + null(900, "candidate"), "fail", "unanswered"),
-    "most cases have no output at all": (rows(candidate=60) + null(940, "baseline", "candidate"), "inconclusive", "could not be compared"),
+    "most cases have no output at all": (
+        rows(candidate=60) + null(940, "baseline", "candidate"),
+        "inconclusive",
+        "could not be compared",
+    ),
 }
 
 
@@ -70,9 +96,21 @@ def test_no_early_stop_passes_them(name):
     assert found.decision in (decision, "inconclusive")
 
 
-@pytest.mark.parametrize("options", [{"policy": "consistent-only"}, {"policy": "worst-case"}, {"release": "better"}, {"release": "no-regression"}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"policy": "consistent-only"},
+        {"policy": "worst-case"},
+        {"release": "better"},
+        {"release": "no-regression"},
+    ],
+)
 def test_nor_does_another_policy_or_rule(options):
-    passed = [name for name, (made, *_) in SUITES.items() if bothways.compare(made, judge="recorded", **options).passed]
+    passed = [
+        name
+        for name, (made, *_) in SUITES.items()
+        if bothways.compare(made, judge="recorded", **options).passed
+    ]
     assert passed == []
 
 
@@ -96,14 +134,21 @@ def test_the_gate_shows_the_rate_in_which_cases_weigh_the_same():
 
 
 def test_blanking_the_verdicts_of_lost_pairs_buys_nothing():
-    blank = [{key: row[key] for key in ("input", "baseline", "candidate")} for row in apart("b", rows(baseline=40))]
+    blank = [
+        {key: row[key] for key in ("input", "baseline", "candidate")} for row in apart("b", rows(baseline=40))
+    ]
     assert not bothways.compare(rows(identical=900, candidate=12) + blank, judge="recorded").passed
     assert not bothways.compare(rows(candidate=110, baseline=90) + blank, judge="recorded").passed
 
 
 @pytest.mark.parametrize(
     ("reason", "count", "decision"),
-    [("candidate_not_asked", 400, "pass"), ("candidate_pending", 1, "inconclusive"), ("baseline_error", 15, "pass"), ("baseline_error", 16, "inconclusive")],
+    [
+        ("candidate_not_asked", 400, "pass"),
+        ("candidate_pending", 1, "inconclusive"),
+        ("baseline_error", 15, "pass"),
+        ("baseline_error", 16, "inconclusive"),
+    ],
 )
 def test_cases_without_a_pair(reason, count, decision):
     skipped = [skipped_row(f"other {n}", reason) for n in range(count)]
@@ -111,7 +156,9 @@ def test_cases_without_a_pair(reason, count, decision):
 
 
 def in_category(name, **counts):
-    return [judged(f"{name} {pair.case}", pair.outcome or "identical", category=name) for pair in suite(**counts)]
+    return [
+        judged(f"{name} {pair.case}", pair.outcome or "identical", category=name) for pair in suite(**counts)
+    ]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +175,10 @@ def in_category(name, **counts):
     ],
 )
 def test_categories(refunds, settings, decision):
-    assert gate(in_category("other", candidate=300) + in_category("refunds", **refunds), **settings).decision == decision
+    assert (
+        gate(in_category("other", candidate=300) + in_category("refunds", **refunds), **settings).decision
+        == decision
+    )
 
 
 def test_among_many_categories_one_that_looks_bad_by_chance_does_not_block():

@@ -24,10 +24,12 @@ _TOO_LONG = (
 )
 _CUT = "The judge's replies ran out of tokens before their verdict. Raise its token limit in `judge_params`, and run again."
 _WITHHELD = "The provider refused to judge the invalid pairs. Run again with a --judge from another provider."
+_EMPTY = "The judge sent empty replies, which are not kept. Repeat `bothways run`; if they recur, set `structured = false`."
 _FOR_FINISH = {
     "too_long": _TOO_LONG,
     **dict.fromkeys(("length", "max_tokens"), _CUT),
     **dict.fromkeys(("content_filter", "refusal", "rejected"), _WITHHELD),
+    **dict.fromkeys(("empty", "schema_enforcement_failed"), _EMPTY),
 }
 _UNREADABLE = (
     "The judge's replies hold no verdict that can be read; the report quotes one. Run again with another --judge, "

@@ -17,6 +17,7 @@ from bothways.gate.scope import Scope
 from bothways.judges.base import Reply
 from bothways.measure.figures import by_category, measure
 from bothways.measure.noise import measure_noise
+from bothways.measure.panel import Member, measure_member
 from bothways.measure.reviewers import measure_reviewers
 from bothways.measure.single_order import measure_single_order
 from bothways.measure.verbosity import measure_verbosity
@@ -29,7 +30,7 @@ from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.database import Store
 from bothways.store.evidence import evidence_by_criterion, rules_in_force
-from bothways.store.records import Plan, Run, finished
+from bothways.store.records import Plan, Run, Usage, finished
 from bothways.swap.rereading import reread
 
 _REPLY_CHARACTERS = 2000
@@ -100,6 +101,7 @@ def _about_run(store: Store, run: Run, plan: Plan, scope: Scope) -> dict[str, An
         "skipped": dict(sorted(Counter(row.reason for row in scope.skipped).items())),
         "left_out": len(scope.not_asked) if scope.skipped else 0,
         "masked": plan.masked,
+        "thinking": plan.thinking,
         "unseen_columns": plan.unseen_columns,
         "too_long": [scope.every[position].id for position in sorted(store.verdicts.too_long(run))],
         "early_stop": stop if result.stopped_after else None,
@@ -133,11 +135,20 @@ def _view(
         noise=measure_noise(scope.counted, method),
         corrected=labelling.corrected(scope.measured, method),
         controls=evidence.controls if any(check.name == "controls" for check in gate.checks) else None,
+        panel=list(_members(store, run, criterion, scope)),
         single_order=measure_single_order(scope.single_order) if scope.single_order else None,
         loss_causes=loss_causes(store, run, scope.counted) if gate.decision == "fail" else None,
     )
     lost = frozenset(pair.case for pair in scope.lost)
     return RunView(report, scope.counted, scope.every, store, run, lost=lost, criterion=criterion)
+
+
+def _members(store: Store, run: Run, criterion: str, scope: Scope) -> Iterator[Member]:
+    plan, result = finished(run)
+    spent = dict(enumerate(result.member_usage))
+    for place, name in enumerate(plan.judge.member_names):
+        votes, usage = store.pairs.judged(run, criterion, member=place), spent.get(place, Usage())
+        yield measure_member(name, scope.counted, votes, scope.intervals, calls=usage.calls, cost=usage.cost)
 
 
 def _is_latest(store: Store, run: Run, plan: Plan) -> bool:

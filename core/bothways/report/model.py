@@ -13,6 +13,7 @@ from bothways.measure.agreement import Agreement
 from bothways.measure.corrected import Corrected
 from bothways.measure.figures import Figures
 from bothways.measure.noise import Noise
+from bothways.measure.panel import Member
 from bothways.measure.reviewers import Reviewers
 from bothways.measure.single_order import SingleOrder
 from bothways.measure.verbosity import Verbosity
@@ -87,6 +88,9 @@ class Report(Figures):
     verbosity: Verbosity | None = Field(None, description="Null if every pair is identical.")
     noise: Noise | None = Field(None, description="Null without `repeats`.")
     corrected: Corrected | None = Field(None, description="Null without labels.")
+    panel: list[Member] = Field(
+        [], description="Each member of a panel, in the order in which they are asked."
+    )
     controls: Controls | None = None
     early_stop: EarlyStopInfo | None = None
     single_order: SingleOrder | None = None

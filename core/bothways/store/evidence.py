@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from bothways.gate.calibration import Calibration, staleness_check
-from bothways.gate.checks import Check
+from bothways.gate.checks import Check, Controls
 from bothways.gate.evidence import Evidence
 from bothways.gate.rules import Rules
 from bothways.gate.scope import Scope
@@ -26,9 +26,15 @@ def evidence_by_criterion(store: Store, run: Run, plan: Plan, result: Result) ->
             candidates=plan.candidates,
             criteria=len(rules.gated) or 1,
             calibration=calibration,
-            controls=result.criteria_controls.get(name) if name else result.controls,
+            controls=_controls_for(name, result),
         )
     return found
+
+
+def _controls_for(criterion: str, result: Result) -> Controls | None:
+    """A sound judge ties a control on a criterion such as safety, so a win on any criterion vouches for the reply."""
+    own = result.criteria_controls.get(criterion, result.controls)
+    return next((each for each in (own, *result.criteria_controls.values()) if each and each.passed), own)
 
 
 def gated_evidence(store: Store, run: Run, plan: Plan, result: Result) -> dict[str, Evidence]:

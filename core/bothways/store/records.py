@@ -42,6 +42,8 @@ class Plan(BaseModel):
     calibration: dict[str, Any] | None = None
     pairs_digest: str
     masked: int = 0
+    # Outputs whose thinking was left out, for each side.
+    thinking: dict[str, int] = {}
     candidates: int = 1
     repeats: int = 1
     seed: int = 0
