@@ -71,6 +71,10 @@ def test_markdown_leads_with_the_decision_and_holds_the_findings():
         assert f"### {title}\n" in text
 
 
+def test_markdown_keeps_a_command_as_code():
+    assert "`bothways explain`" in markdown(recorded(pairs(VERDICTS_FOR["fail"])))
+
+
 def test_markdown_fits_a_comment_however_many_categories():
     rows = [row | {"category": f"{row['id']} {'*' * 500}"} for row in pairs([WIN] * 400)]
     text = markdown(recorded(rows))

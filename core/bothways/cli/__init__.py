@@ -6,7 +6,21 @@ from typing import Annotated
 
 import typer
 
-from bothways.cli import calibrate, compare, drift, gate, init, merge, prune, push, report, review, run, runs
+from bothways.cli import (
+    calibrate,
+    compare,
+    drift,
+    explain,
+    gate,
+    init,
+    merge,
+    prune,
+    push,
+    report,
+    review,
+    run,
+    runs,
+)
 from bothways.cli.command import Command, StartsRun
 from bothways.cli.guard import guarded
 
@@ -24,6 +38,7 @@ COMMANDS: list[Callable[..., None]] = [
     run.run,
     report.report,
     gate.gate,
+    explain.explain,
     push.push,
     review.review,
     calibrate.calibrate,

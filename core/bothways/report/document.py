@@ -261,7 +261,8 @@ def _tally(report: Report) -> str:
     ]
     apart = {"unresolved": report.unresolved, "excluded": report.excluded}
     counts += [f"{number:,} {name}" for name, number in apart.items() if number]
-    return f"Candidate: {', '.join(counts)}."
+    criterion = f" on {next(iter(report.criteria))}" if len(report.criteria) > 1 else ""
+    return f"Candidate{criterion}: {', '.join(counts)}."
 
 
 def _win_rate(report: Report) -> str:
@@ -278,12 +279,12 @@ def _deciding_rate(report: Report) -> Iterator[str]:
     if reading and reading.result != "skipped" and not reading.category:
         figure = estimate(reading.win_rate, reading.win_rate_interval)
         criterion = report.gate.criterion if len(report.criteria) > 1 else None
-        if figure != estimate(report.win_rate, report.win_rate_interval):
+        if percent(reading.win_rate) != percent(report.win_rate):
+            rows = report.pairs + report.identical + report.unanswered
             how = [
                 criterion and f"on {criterion}",
                 reading.title[:1].lower() + reading.title[1:],
-                report.cases != report.pairs + report.identical + report.unanswered
-                and "each case weighing the same",
+                "each case weighing the same" if report.cases != rows else None,
             ]
             yield f"The decision rests on {figure}: {', '.join(filter(None, how))}."
 

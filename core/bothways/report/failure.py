@@ -63,4 +63,5 @@ def _described(row: Row, criterion: str) -> Iterator[str]:
         yield from (f"  {side.title()}: {excerpt(row[side])}" for side in ("baseline", "candidate"))
         for order in ORDERS:
             why = excerpt(reasons(row[f"raw_{order}"], criterion))
-            yield f"  {order.replace('_', ' ').capitalize()}: {row[f'verdict_{order}']}. {why}"
+            verdict = row[f"verdict_{order}"]
+            yield f"  {order.replace('_', ' ').capitalize()}: {verdict}. {'' if why == verdict else why}"

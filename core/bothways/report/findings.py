@@ -40,9 +40,9 @@ def on_judge(report: Report) -> list[str]:
 def on_win_rate(report: Report) -> list[str]:
     """In brief, and only the figures that add something."""
     said = []
-    controlled = report.verbosity and report.verbosity.length_controlled_win_rate
-    if isinstance(controlled, float) and percent(controlled) != percent(report.win_rate):
-        said.append(_length(report.verbosity).sentences[0])
+    length = report.verbosity
+    if length and percent(length.length_controlled_win_rate) not in (percent(None), percent(report.win_rate)):
+        said.append(_length(length).sentences[0])
     if report.corrected and report.corrected.win_rate is not None:
         said.append(_corrected(report.corrected).sentences[0])
     return said

@@ -17,6 +17,7 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=ww
 _LIST_NUMBER = re.compile(r"^\d+(?=[.)](?: |$))")
 # GitHub finds mentions and references after it has read the escapes.
 _MENTION = re.compile("[@#]")
+_COMMAND = re.compile(r"(`[\w .:=/-]+`)")
 
 
 def markdown(report: Report, losses: Sequence[Section] = ()) -> str:
@@ -34,7 +35,7 @@ def markdown(report: Report, losses: Sequence[Section] = ()) -> str:
         f"## {_text(document.decision_line)}",
         _text(f"{document.title}: {document.sample} {document.judge}"),
         _text(" ".join(document.conclusion)),
-        f"**{_text(document.next_step)}**",
+        f"**{_with_commands(document.next_step)}**",
         *_sections([*top, *losses]),
         "<details><summary>Details</summary>",
         *_sections(document.details(_MOST_ROWS)),
@@ -75,6 +76,16 @@ def _sections(sections: Iterable[Section]) -> Iterator[str]:
             yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
+def _with_commands(text: str) -> str:
+    """Commands in backticks stay code, so that they can be copied."""
+    pieces = _COMMAND.split(" ".join(text.split()))
+    return "".join(piece if at % 2 else _escaped(piece) for at, piece in enumerate(pieces))
+
+
 def _text(text: str) -> str:
-    escaped = _SPECIAL.sub(r"\\\g<0>", printable(" ".join(text.split())))
+    return _escaped(" ".join(text.split()))
+
+
+def _escaped(line: str) -> str:
+    escaped = _SPECIAL.sub(r"\\\g<0>", printable(line))
     return _MENTION.sub(r"\g<0>&#8203;", _LIST_NUMBER.sub(r"\g<0>\\", escaped))
