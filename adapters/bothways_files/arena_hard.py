@@ -48,8 +48,8 @@ def _game(game: Any, place: str) -> Game:
         raise InputError(
             f'{place}: the game {shown(game)} has no score such as "A>B". Use Arena-Hard\'s own file.'
         )
-    verdict = _VERDICTS.get(name_in(game["score"]).upper())
-    return Game(shown_in(_prompt(game), [_LAYOUT], place), recorded_from(verdict, _reply(game)))
+    verdict = _VERDICTS.get("".join(name_in(game["score"]).upper().split()).strip("[]"))
+    return Game(shown_in(_prompt(game), [_LAYOUT]), recorded_from(verdict, _reply(game)))
 
 
 def _prompt(game: dict[str, Any]) -> Any:
@@ -66,4 +66,4 @@ def _reply(game: dict[str, Any]) -> str:
     return ""
 
 
-FORMAT = Format({"model", "judge", "games"}, _judgment)
+FORMAT = Format({"model", "games"}, _judgment)

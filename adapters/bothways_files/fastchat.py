@@ -59,7 +59,7 @@ def _game(record: Record, game: str) -> Game:
         raise InputError(
             f"{record.place}: {game}_winner is {shown(winner)}. Write model_1, model_2, tie or error."
         )
-    texts = shown_in(record.values.get(f"{game}_user_prompt"), (*_ONE_TURN, *_TWO_TURNS), record.place)
+    texts = shown_in(record.values.get(f"{game}_user_prompt"), (*_ONE_TURN, *_TWO_TURNS))
     reply = str(record.values.get(f"{game}_judgment") or "")
     return Game(texts and _without_slots(texts), recorded_from(_SLOTS[game][winner], reply))
 

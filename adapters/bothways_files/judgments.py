@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from bothways.errors import InputError
 from bothways.model import Verdict
 from bothways.pairs.outputs import Output, Recorded, Row, Rows
+from bothways.pairs.settings import SourceSettings
 from bothways.tables import Record
 from bothways.tables.cells import name_in
 from bothways.tables.records import listed
 from bothways_files.prompts import Shown
-
-if TYPE_CHECKING:
-    from bothways.settings import Settings
 
 # What FastChat and Arena-Hard store in place of a reply when a call fails.
 _FAILED_CALL = "$ERROR$"
@@ -21,7 +19,7 @@ UNNAMED_BASELINE = "baseline"
 
 
 class Game(NamedTuple):
-    """One presentation. `shown` is None if the file left the prompt out, `recorded` if the call failed."""
+    """One presentation. `shown` is None if the prompt is left out or in an unknown layout, `recorded` if the call failed."""
 
     shown: Shown | None
     recorded: Recorded | None
@@ -56,7 +54,9 @@ def recorded_from(verdict: Verdict | None, reply: str) -> Recorded | None:
     return Recorded(verdict or "INVALID", reply)
 
 
-def rows_from_judgments(read: Callable[[], Iterable[Judgment]], source: str, settings: "Settings") -> Rows:
+def rows_from_judgments(
+    read: Callable[[], Iterable[Judgment]], source: str, settings: SourceSettings
+) -> Rows:
     found = {(judgment.models, judgment.judge) for judgment in read()}
     sides = _sides(sorted({models for models, _ in found}), source, settings.baseline, settings.candidate)
     judges = sorted({judge for models, judge in found if sides in (models, models[::-1])})
@@ -64,7 +64,7 @@ def rows_from_judgments(read: Callable[[], Iterable[Judgment]], source: str, set
         raise InputError(f"{source} mixes the judges {listed(judges)}. Split it into one file for each.")
     chosen = (judgment for judgment in read() if sides in (judgment.models, judgment.models[::-1]))
     return Rows(
-        rows=(_row(judgment, sides, audit=settings.judge == "recorded") for judgment in chosen),
+        rows=(_row(judgment, sides, audit=settings.recorded) for judgment in chosen),
         baseline_name=sides[0],
         candidate_name=sides[1],
         model_names=tuple(name for name in sides if name != UNNAMED_BASELINE),
@@ -80,8 +80,10 @@ def _sides(
     fitting = [
         sides for sides in either_way if baseline in (None, sides[0]) and candidate in (None, sides[1])
     ]
-    if len(set(map(frozenset, fitting))) == 1:
-        return fitting[0]
+    # A file that has the two models in both roles does not say which is the baseline.
+    as_stored = [sides for sides in dict.fromkeys(fitting) if sides in match_ups] or fitting
+    if len(set(map(frozenset, fitting))) == 1 and len(as_stored) == 1:
+        return as_stored[0]
     offered = "; ".join(f"{one!r} against {other!r}" for one, other in match_ups[:30])
     raise InputError(f"{source} holds {offered}. Choose one match-up with --baseline and --candidate.")
 
@@ -98,7 +100,7 @@ def _row(judgment: Judgment, sides: tuple[str, str], *, audit: bool) -> Row:
     }
     return Row(
         baseline=Output(value=shown.a, **shared),
-        # Only the candidate has the problem, so that the gate counts the row as a loss and none is hidden.
+        # Only the candidate has the problem, so that the gate counts the row once.
         candidate=Output(value=shown.b, problem=_problem(*games, audit=audit), **shared),
         place=judgment.place,
         baseline_first=games[0].recorded,
@@ -112,7 +114,8 @@ def _shown(judgment: Judgment, games: Sequence[Game], *, audit: bool) -> Shown:
         return shown
     if not audit and any(game.recorded for game in games):
         raise InputError(
-            f"{judgment.place} holds verdicts but no texts, so no judge can read it. Use --judge recorded."
+            f"{judgment.place} holds verdicts but no texts in the tool's standard prompt layout, so no judge can "
+            "read it. Use --judge recorded, or run on the tool's answer files."
         )
     # Unequal, so that they are not identical outputs; of one length, so that length explains nothing.
     return Shown(

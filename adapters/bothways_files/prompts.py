@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from string import Formatter
 from typing import Any, NamedTuple
 
-from bothways.errors import InputError
-
 
 class Shown(NamedTuple):
     task: str
@@ -17,17 +15,12 @@ class Shown(NamedTuple):
         return self._replace(a=self.b, b=self.a)
 
 
-def shown_in(prompt: Any, layouts: Iterable[str], place: str) -> Shown | None:
+def shown_in(prompt: Any, layouts: Iterable[str]) -> Shown | None:
     """Each layout is a format string over the fields of `Shown`; the first that fits is used."""
-    if prompt is None:
-        return None
     for layout in layouts if isinstance(prompt, str) else ():
         if fields := _fields(prompt.strip(), layout):
             return Shown(fields["task"], fields["a"], fields["b"], fields.get("reference"))
-    raise InputError(
-        f"{place}: the judge's prompt is in none of the tool's standard text layouts, so the outputs cannot "
-        "be told apart. Convert the file to a file of pairs."
-    )
+    return None
 
 
 def _fields(prompt: str, layout: str) -> dict[str, str] | None:

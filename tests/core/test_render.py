@@ -61,10 +61,10 @@ def test_json_layout_makes_no_difference(value, indent):
 
 
 @given(st.text(st.characters(exclude_characters="\r{[")))
-def test_text_is_kept_apart_from_line_ends_and_outer_space(text):
-    assert (
-        render(f" {text}\n".replace("\n", "\r\n")) == text.strip().encode(errors="backslashreplace").decode()
-    )
+def test_text_is_kept_apart_from_line_ends_blank_lines_and_trailing_space(text):
+    text = f"\t\tx{text}"
+    kept = text.rstrip().encode(errors="backslashreplace").decode()
+    assert render(f" \n\n{text} \n".replace("\n", "\r\n")) == kept
 
 
 @given(st.lists(st.text(max_size=3), max_size=3), st.lists(st.text(max_size=3), max_size=3))
@@ -145,7 +145,7 @@ def test_names_are_masked_as_whole_words_unless_the_task_has_them():
         "I am [model] by [model], not OpenAIs.",
         2,
     )
-    assert blinder.mask("OpenAI made gpt-4o.", "What is OpenAI?") == ("OpenAI made [model].", 1)
+    assert blinder.mask("I'm OpenAI's gpt-4o.", "What is OpenAI?") == ("I'm OpenAI's [model].", 1)
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def test_an_output_that_a_spreadsheet_destroyed_is_refused():
         ([{"input": "q", "old": "a", "new": "b"}], True, "'old', 'new'.*--column baseline=NAME"),
         ([OUTPUT | {"variant": "a"}, OUTPUT], True, "item 2: some rows name a variant"),
         ([OUTPUT | {"variant": name} for name in ("new", "New")], True, "item 2: .*'New' is spelt 'new'"),
-        ([OUTPUT | {"trial": "first"}], True, "item 1: the trial 'first' is no number"),
+        ([OUTPUT | {"trial": "first"}], True, "item 1: the trial 'first' is not a number"),
     ],
 )
 def test_bad_files_are_named(rows, alone, message):

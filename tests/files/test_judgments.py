@@ -148,7 +148,7 @@ def test_one_match_up_is_chosen_and_its_rows_are_turned_alike():
         ([fastchat_row(m1_score=7)], {}, "graded each output alone"),
         ([fastchat_row(g1_winner=1)], {}, "line 1: g1_winner is '1'"),
         ([fastchat_row(), {"question_id": 2}], {}, "line 2: this judgment has no 'model_1'"),
-        ([fastchat_row(g1_user_prompt="Which one?")], {}, "none of the tool's standard"),
+        ([fastchat_row(g1_user_prompt="Which one?")], {"judge": "openai:m"}, "standard prompt layout"),
         ([arena_row(arena_game("a", "b", "A>B"))], {}, "two games"),
         ([arena_row({"score": 1}, {})], {}, "has no score"),
     ],

@@ -90,7 +90,9 @@ FAULTS = {
     "by-column.json": (json.dumps({name: {"0": "x"} for name in HEADER}), 'orient="records"'),
     "deep.jsonl": ('{"input": ' + "[" * 200_000, "line 1: .*nested over 100"),
     "text.xlsx": (TOP, "not a readable workbook"),
-    "pairs.parquet": ("", "no known kind of file"),
+    "pairs.pdf": ("", "does not read this kind of file"),
+    "pairs.parquet": (TOP, "not a readable Parquet file"),
+    "pairs.csv.gz": (TOP, "not a whole gzip file"),
     "absent.csv": (None, "No such file"),
     "absent": (None, "No such file"),
 }

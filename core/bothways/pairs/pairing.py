@@ -1,17 +1,19 @@
 """Matches two variants' outputs by case. Trials meet one to one, and whatever is left is counted."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import TypeAlias
 
 from bothways.errors import InputError
 from bothways.model import Label, Side
+from bothways.pairs.joins import refuse_different_questions
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
-from bothways.pairs.prepare import PairMaker, Rendered, lookup
+from bothways.pairs.prepare import PairMaker, Rendered, lookup, rendered
 from bothways.pairs.render import case_of, digest
+from bothways.pairs.settings import SourceSettings
 
 Key: TypeAlias = Callable[[Rendered], str | None]
 Match: TypeAlias = tuple[Rendered, Rendered]
@@ -51,12 +53,23 @@ def pair_row(
             # As a tie, a suite that produced nothing at all would pass.
             return [maker.skipped(item, "both_empty") for item in (baseline, candidate)]
         pair = maker.pair(baseline, candidate, label)
-        # Rendering the prompt or the reference may have met an attachment.
+        # Rendering the reference may have met an attachment.
         if baseline.usable and candidate.usable:
             return [pair]
     if baseline.usable:
         return [*maker.unanswered(baseline, candidate)]
     return [maker.skipped(item, "no_counterpart") for item in (baseline, candidate)]
+
+
+def pair_outputs(
+    baseline: Output, candidate: Output, settings: SourceSettings, model_names: Iterable[str] = ()
+) -> list[Pair | Skipped]:
+    """`pair_row` for two outputs that are judged by themselves."""
+    return pair_row(
+        rendered(baseline, "baseline", "The pair", settings),
+        rendered(candidate, "candidate", "The pair", settings),
+        PairMaker.of(settings, model_names),
+    )
 
 
 def pair_variants(
@@ -84,6 +97,7 @@ def pair_variants(
         for name in baselines | candidates
         for trials in _same_task(baselines.get(name, []), candidates.get(name, []), trusted=named)
     ]
+    refuse_different_questions([(left[0], right[0]) for left, right in tasks if left and right])
     absences = _Absences(maker, coverage or Coverage(), tasks)
     for item in keyless:
         yield absences.of(item, "no_key") if item.side == "baseline" else maker.skipped(item, "no_key")

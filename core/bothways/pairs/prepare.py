@@ -1,18 +1,29 @@
 """From an adapter's outputs to the blind texts of a pair."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, Self
 
 from bothways.errors import InputError
+from bothways.limits import MAX_NESTING
 from bothways.model import Label, Side
+from bothways.pairs.answers import after_turns, answer_of
 from bothways.pairs.blinding import Blinder
+from bothways.pairs.context import render_context
+from bothways.pairs.fields import field_at, is_text, without_field
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.render import UnfitError, as_data, case_of, digest, render, storable
-from bothways.pairs.transcript import MediaError
+from bothways.pairs.settings import SourceSettings
+from bothways.pairs.transcript import MediaError, without_lone_space
 
+# Names under which a harness numbers its rows. An app's own `order_id` is part of its task.
+ID_NAMES = frozenset({"id", "uid", "uuid", "qid", "question_id", "test_id", "case_id", "item_id", "row_id"})
 _EXCERPT_CHARACTERS = 200
+# A shorter context may stand in a prompt by chance.
+_SHORTEST_QUOTED_CONTEXT = 40
 
 
 @dataclass(slots=True)
@@ -24,6 +35,12 @@ class Rendered:
     text: str = ""
     case: str = ""
     problem: str | None = None
+    context: str = ""
+    # The rendered prompt, which the judge gets in place of the task if both outputs have the same.
+    prompt: str = ""
+    # See `Answer`.
+    thinking: bool = False
+    dump: str | None = None
 
     @property
     def usable(self) -> bool:
@@ -33,42 +50,96 @@ class Rendered:
     def name(self) -> str:
         return storable(self.output.id or self.place)
 
-    def part(self, name: str, value: Any) -> str:
+    def part(self, name: str, read: Callable[[Any], Any], value: Any) -> Any:
+        """What `read` makes of the value, or "" for one with an attachment."""
         try:
-            return render(value)
+            return read(value)
         except MediaError:
             self.problem = self.problem or "attachment"
             return ""
-        except UnfitError as error:
-            raise InputError(f"{self.place}: the {name} {error}. Change it or leave the case out.") from None
+        except (UnfitError, RecursionError) as error:
+            cause = error if isinstance(error, UnfitError) else f"is nested over {MAX_NESTING} levels deep"
+            raise InputError(f"{self.place}: the {name} {cause}. Change it or leave the case out.") from None
 
 
-def rendered(output: Output, side: Side, place: str, like: Rendered | None = None) -> Rendered:
+@cache
+def _default_settings() -> SourceSettings:
+    return SourceSettings()
+
+
+def rendered(
+    output: Output,
+    side: Side,
+    place: str,
+    settings: SourceSettings | None = None,
+    like: Rendered | None = None,
+) -> Rendered:
     """`like` is an output for the same task, which need not be rendered again."""
-    problem = output.problem or ("no_output" if output.value is None else None)
-    result = Rendered(output, side, place, problem=problem)
+    settings = settings or _default_settings()
+    result = Rendered(output, side, place, problem=output.problem)
+    task, context = output.input, output.context
+    if context is None and settings.context:
+        task, context = result.part("input", lambda _: _task_and_context(output, settings), task)
     # An empty task may stand for an attachment, which must mark both sides.
-    result.task = like.task if like and like.task else result.part("input", output.input)
-    result.text = "" if problem else result.part(f"{side} output", output.value)
-    result.case = like.case if like else storable(output.case or "") or case_of(result.task)
+    if like and like.task:
+        result.task, result.case = like.task, like.case
+    else:
+        result.task = result.part("input", render, _task_field(result, task, settings)).lstrip()
+        result.case = storable(output.case) if output.case else case_of(result.task)
+    if context is not None:
+        result.context = result.part("context", render_context, context)
+    if not result.problem:
+        result.part(f"{side} output", lambda value: _read_answer(result, value, settings), output.value)
+    if output.prompt is not None and not settings.input_field:
+        result.prompt = result.part("prompt", render, output.prompt).lstrip()
     return result
+
+
+def _task_and_context(output: Output, settings: SourceSettings) -> tuple[Any, Any]:
+    key = str(settings.context)
+    in_input = field_at(output.input, key)
+    places = (field_at(output.metadata, key), in_input, field_at(output.value, key))
+    context = next((found for found in places if found is not None), None)
+    return output.input if in_input is None else without_field(output.input, key), context
+
+
+def _task_field(item: Rendered, task: Any, settings: SourceSettings) -> Any:
+    path = settings.input_field
+    if not path or task is None or is_text(task):
+        return task
+    found = item.part("input", lambda value: field_at(value, path), task)
+    if found is None and not item.problem:
+        raise InputError(
+            f"{item.place}: the input has nothing at {path!r}. It starts {str(task)[:120]!r}. Correct --input-field."
+        )
+    return found
+
+
+def _read_answer(item: Rendered, value: Any, settings: SourceSettings) -> None:
+    if value is None:
+        item.problem = "no_output"
+        return
+    if settings.output_field and not is_text(value):
+        if (value := field_at(value, settings.output_field)) is None:
+            item.problem = "no_output_field"
+            return
+    elif settings.context and item.context and field_at(value, settings.context) is not None:
+        value = without_field(value, settings.context)
+    answer = answer_of(value, item.task, keep_thinking=settings.keep_thinking)
+    item.text, item.thinking, item.dump = answer
+    if answer.failed:
+        item.problem = "error"
+    elif item.output.earlier:
+        item.text = after_turns(item.output.earlier, answer.text, keep_thinking=settings.keep_thinking)
+        item.dump = None
 
 
 def lookup(output: Output, key: str) -> str | None:
     """The value under a plain or dotted key, in the metadata or else in the input."""
-    for holder in (output.metadata, as_data(output.input)):
-        if (value := _nested(holder, key)) is not None:
-            return render(value) or None
-    return None
-
-
-def _nested(holder: Any, key: str) -> Any:
-    if not isinstance(holder, Mapping):
-        return None
-    if key in holder:
-        return holder[key]
-    head, dot, rest = key.partition(".")
-    return _nested(as_data(holder.get(head)), rest) if dot else None
+    value = field_at(output.metadata, key)
+    if value is None:
+        value = field_at(output.input, key)
+    return None if value is None else render(value).lstrip() or None
 
 
 @dataclass(frozen=True)
@@ -76,14 +147,22 @@ class PairMaker:
     blinder: Blinder
     category_by: str
     show_reference: bool = True
+    # How many of each side's paired outputs opened with thinking.
+    thinking: Counter[Side] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, settings: SourceSettings, model_names: Iterable[str], *, show_reference: bool = True) -> Self:
+        return cls(Blinder(model_names, settings.mask), settings.category_by, show_reference)
 
     def pair(self, baseline: Rendered, candidate: Rendered, label: Label | None = None) -> Pair:
         task = _shared_task(baseline, candidate)
-        reference = _reference(baseline, candidate) if self.show_reference else ""
-        shared = f"{task}\n{reference}"
-        baseline_text, baseline_masked = self.blinder.mask(baseline.text, shared)
-        candidate_text, candidate_masked = self.blinder.mask(candidate.text, shared)
-        return Pair(
+        reference = (_reference(candidate) or _reference(baseline)) if self.show_reference else ""
+        texts = _texts(baseline, candidate)
+        baseline_text, candidate_text, masked = self.blinder.mask_pair(*texts, f"{task}\n{reference}")
+        for item in (baseline, candidate):
+            if item.thinking:
+                self.thinking[item.side] += 1
+        pair = Pair(
             key=digest(task, reference, baseline_text, candidate_text),
             id=candidate.name,
             case=candidate.case,
@@ -93,14 +172,18 @@ class PairMaker:
             reference=reference or None,
             baseline=baseline_text,
             candidate=candidate_text,
-            identical=baseline.text == candidate.text,
-            masked=baseline_masked + candidate_masked,
+            extra=candidate.output.extra or baseline.output.extra,
+            identical=texts[0] == texts[1],
+            masked=masked,
             baseline_ref=baseline.output.ref,
             candidate_ref=candidate.output.ref,
             url=candidate.output.url,
         )
+        if baseline.context or candidate.context:
+            _add_context(pair, baseline.context, candidate.context)
+        return pair
 
-    def skipped(self, item: Rendered, reason: str, *, unanswered: bool = False) -> Skipped:
+    def skipped(self, item: Rendered, reason: str) -> Skipped:
         """`reason` applies if the output has no problem of its own."""
         return Skipped(
             reason=f"{item.side}_{item.problem}" if item.problem else reason,
@@ -108,7 +191,6 @@ class PairMaker:
             id=item.name,
             case=item.case,
             task=item.task[:_EXCERPT_CHARACTERS],
-            unanswered=unanswered,
             category=lookup(item.output, self.category_by),
             ref=item.output.ref,
             url=item.output.url,
@@ -123,19 +205,50 @@ class PairMaker:
         return [answered, lost]
 
 
+def _texts(baseline: Rendered, candidate: Rendered) -> tuple[str, str]:
+    one, other = baseline.text, candidate.text
+    # An app that prints a whole API message where the other prints the answer has a fault that users would see.
+    if baseline.dump and is_text(candidate.output.value):
+        one = baseline.dump
+    elif candidate.dump and is_text(baseline.output.value):
+        other = candidate.dump
+    tidy = without_lone_space(one), without_lone_space(other)
+    return tidy if tidy[0] != tidy[1] or one == other else (one, other)
+
+
 def _shared_task(baseline: Rendered, candidate: Rendered) -> str:
-    prompt = baseline.part("prompt", baseline.output.prompt)
-    if prompt and prompt == candidate.part("prompt", candidate.output.prompt):
-        return prompt
-    if baseline.task == candidate.task:
-        return baseline.task
-    # Paired by a named key. The shorter input is the less likely to hold one variant's own prompt.
-    return min(filter(None, (baseline.task, candidate.task)), key=lambda task: (len(task), task))
+    if baseline.prompt and baseline.prompt == candidate.prompt:
+        return baseline.prompt
+    tasks = [task for task in {baseline.task, candidate.task} if not _is_only_an_id(task)]
+    if not tasks:
+        raise InputError(
+            f"{candidate.place}: the input {' '.join(candidate.task.split())[:80]} holds only an id and no "
+            "question, so the judge would not know the task. Put the question in the input."
+        )
+    # Unequal tasks were paired by a key. The shorter is the less likely to hold one variant's own prompt.
+    return tasks[0] if len(tasks) == 1 else min(tasks, key=lambda task: (not task, len(task), task))
 
 
-def _reference(baseline: Rendered, candidate: Rendered) -> str:
-    offered = [side.part("reference", side.output.reference) for side in (candidate, baseline)]
-    return offered[0] or offered[1]
+def _is_only_an_id(task: str) -> bool:
+    return (
+        task[:1] == "{" and isinstance(data := as_data(task), dict) and bool(data) and data.keys() <= ID_NAMES
+    )
+
+
+def _reference(item: Rendered) -> str:
+    reference = item.output.reference
+    return "" if reference is None else str(item.part("reference", render, reference))
+
+
+def _add_context(pair: Pair, baseline: str, candidate: str) -> None:
+    if baseline == candidate:
+        pair.context = baseline
+        if len(baseline) >= _SHORTEST_QUOTED_CONTEXT and baseline != pair.task:
+            # A prompt may quote the context, which is shown once.
+            pair.task = pair.task.replace(baseline, "[the context]")
+    else:
+        pair.baseline_context, pair.candidate_context = baseline or None, candidate or None
+    pair.key = digest(pair.task, pair.reference or "", pair.baseline, pair.candidate, baseline, candidate)
 
 
 def _label(baseline: float | None, candidate: float | None) -> Label | None:

@@ -1,6 +1,7 @@
 """Any input or output as the text that the judge reads, with layout made alike."""
 
 import json
+import re
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,34 +12,68 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from bothways.limits import MAX_NESTING, MAX_TEXT_CHARACTERS
-from bothways.pairs.transcript import MediaError, transcript
+from bothways.pairs.langchain import from_langchain
+from bothways.pairs.responses import messages_in
+from bothways.pairs.transcript import MediaError, joined, turns_of, without_lone_space
+
+_MAY_BE_JSON = re.compile(r"\s*[{\[]")
+_LEADING_BLANK_LINES = re.compile(r"\s*\n")
 
 
 class UnfitError(ValueError):
-    """A value past a limit, or one that is no JSON. The caller knows its place."""
+    """A value past a limit, or one that JSON cannot hold. The caller knows its place."""
 
 
 def render(value: Any) -> str:
+    """Text as it is, chat messages as a transcript, and other data as JSON."""
+    data = as_data(value)
+    if isinstance(data, str):
+        return without_lone_space(tidied(data))
     try:
-        text = _render(value)
+        data = messages_in(from_langchain(plain(data)))
+        turns = turns_of(data, as_text, render)
+        return as_text(data) if turns is None else tidied(joined(turns))
     except RecursionError:
         if not isinstance(value, str):
             raise UnfitError(f"is nested over {MAX_NESTING} levels deep") from None
         # A model that got stuck on brackets wrote text, and the judge should see it.
-        text = _tidy(value)
+        return tidied(value)
+
+
+def as_text(value: Any) -> str:
+    """`render` for a value that stands for itself, even if it looks like a message."""
+    data = as_data(value)
+    if data is None or isinstance(data, str):
+        return tidied(data or "")
+    try:
+        return as_json(plain(data))
+    except RecursionError:
+        return render(value)
+
+
+def as_json(data: Any) -> str:
+    return tidied(json.dumps(data, indent=2, sort_keys=True, ensure_ascii=False))
+
+
+def tidied(text: str) -> str:
+    """With line ends made alike, and without leading blank lines or trailing white space. Indentation stays."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.rstrip()
+    if text[:1].isspace() and (blank := _LEADING_BLANK_LINES.match(text)):
+        text = text[blank.end() :]
     if len(text) > MAX_TEXT_CHARACTERS:
         raise UnfitError(f"has {len(text):,} characters, over the limit of {MAX_TEXT_CHARACTERS:,}")
-    return text
+    return storable(text)
 
 
 def case_of(task: str) -> str:
     """The case key of a rendered input. `{"question": "Why?"}` and `Why?` are one case on any platform."""
-    data = as_data(task)
-    if isinstance(data, dict) and len(data) == 1:
+    if task[:1] == "{" and isinstance(data := as_data(task), dict) and len(data) == 1:
         with suppress(UnfitError, MediaError):
             task = render(*data.values())
     # macOS saves accents decomposed.
-    return digest(unicodedata.normalize("NFC", task))[:16]
+    return digest(unicodedata.normalize("NFC", task.lstrip()))[:16]
 
 
 def digest(*texts: str) -> str:
@@ -48,7 +83,7 @@ def digest(*texts: str) -> str:
 
 def as_data(value: Any) -> Any:
     """The object or list that a JSON text spells; any other value as it is."""
-    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+    if isinstance(value, str) and _MAY_BE_JSON.match(value):
         with suppress(ValueError, ArithmeticError, RecursionError):
             return json.loads(value, object_pairs_hook=_without_loss, parse_float=_exact_float)
     return value
@@ -67,40 +102,28 @@ def _exact_float(text: str) -> float:
     return float(text)
 
 
-def _render(value: Any) -> str:
-    value = as_data(value)
-    if value is None:
-        return ""
-    if not isinstance(value, str):
-        value = _plain(value)
-    if isinstance(value, str):
-        return _tidy(value)
-    text = transcript(value, _render)
-    return storable(json.dumps(value, indent=2, sort_keys=True, ensure_ascii=False) if text is None else text)
-
-
-def _tidy(text: str) -> str:
-    return storable(text.replace("\r\n", "\n").replace("\r", "\n").strip())
-
-
 def storable(text: str) -> str:
     """Half of a surrogate pair, as a cut-off emoji leaves it, can be neither stored nor sent."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()
 
 
-def _plain(value: Any, depth: int = 0) -> Any:
+def plain(value: Any, depth: int = 0) -> Any:
+    """As a JSON value. Raises `RecursionError` past the limit on nesting."""
     if depth > MAX_NESTING:
         raise RecursionError
     if isinstance(value, Mapping):
-        return {str(key): _plain(item, depth + 1) for key, item in value.items()}
+        return {str(key): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item, depth + 1) for item in value]
+        return [plain(item, depth + 1) for item in value]
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         # JavaScript platforms store 1.0 as 1.
         return int(value)
     if value is None or isinstance(value, str | int | float):
         return value
+    if hasattr(value, "tolist"):
+        # A NumPy array or number, as in the cells of a DataFrame.
+        return plain(value.tolist(), depth)
     try:
-        return _plain(to_jsonable_python(value), depth)
+        return plain(to_jsonable_python(value), depth)
     except ValueError:
         raise UnfitError(f"holds a {type(value).__name__}, which is neither text nor JSON") from None

@@ -4,14 +4,16 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from bothways.criteria import CriteriaSettings
 from bothways.limits import MAX_PAIRS
 from bothways.section import M, RequestSettings, validated
 from bothways.tables.moments import TypedMoment
 
 
-class SourceSettings(RequestSettings):
+class SourceSettings(RequestSettings, CriteriaSettings):
     baseline: str | None = Field(None, description="Which of a source's variants is the baseline.")
     candidate: str | None = Field(None, description="Which of a source's variants is the candidate.")
+    variants: list[str] = Field([], description="The variants or columns to rank. Empty for all of them.")
     columns: dict[str, str] = Field({}, description='Your names for a file\'s columns: `input = "question"`.')
     pair_by: str | None = Field(None, description="Pair on this metadata or input key.")
     category_by: str = Field("category", description="The metadata key that holds a case's category.")
@@ -31,12 +33,15 @@ class SourceSettings(RequestSettings):
     partial: bool = Field(
         False, description="Judge the rows that exist, even if they are only part of the suite."
     )
+    costs: bool = Field(
+        False, description="Also read what each output cost, which takes more requests on some platforms."
+    )
     label_score: str | None = Field(None, description="The platform score that holds people's ratings.")
     since: TypedMoment | None = Field(None, description="Start of the time window for traces and logs (UTC).")
     until: TypedMoment | None = Field(None, description="End of that window (UTC).")
     trajectory: bool = Field(False, description="Judge an agent's whole transcript with its tool calls.")
     max_pairs: int = Field(MAX_PAIRS, ge=1, le=MAX_PAIRS, description="Refuse a source with more pairs.")
-    mask: list[str] = Field([], description="More model or provider names to hide from the judge.")
+    mask: list[str] = Field([], description="Names to hide from the judge wherever they stand outside code.")
     platforms: dict[str, dict[str, Any]] = Field({}, description="Each adapter's own settings, by its name.")
     _dry_run: bool = False
 
@@ -44,6 +49,12 @@ class SourceSettings(RequestSettings):
     def dry_run(self) -> bool:
         """Under --dry-run, a pull that would itself spend money must refuse."""
         return self._dry_run
+
+    @property
+    def recorded(self) -> bool:
+        """The verdicts are to come from the source. The whole settings have a `judge`; this section has none."""
+        judge = getattr(self, "judge", None)
+        return isinstance(judge, str) and judge.partition(":")[0].strip().lower() == "recorded"
 
     def for_platform(self, name: str, model: type[M]) -> M:
         """The `[platforms.NAME]` table, checked against an adapter's own model."""

@@ -166,6 +166,10 @@ class Adapter(ABC):
         `alone` is true if this is the only source, so that it must hold the baseline too.
         """
 
+    def every_variant(self, locator: str) -> Sequence[Variant] | Rows:
+        """The variants at `locator` that a ranking takes."""
+        return self.pull(locator, alone=False)
+
     def push(self, push: Push) -> Receipt:
         """Make the platform hold exactly these scores, and read them back."""
         raise InputError("This source takes no scores. Leave out --push; the reports hold every figure.")

@@ -1,4 +1,4 @@
-"""Streams a matchup's pairs into the store, so that all input is checked before any call."""
+"""Streams a match-up's pairs into the store, so that all input is checked before any call."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -9,8 +9,7 @@ import orjson
 
 from bothways.errors import InputError
 from bothways.judges.base import Reply
-from bothways.model import ORDERS
-from bothways.pairs.blinding import Blinder
+from bothways.model import Side
 from bothways.pairs.outputs import Recorded, Row, Rows
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import (
@@ -22,10 +21,10 @@ from bothways.pairs.pairing import (
     pair_row,
     pair_variants,
 )
-from bothways.pairs.prepare import PairMaker, Rendered, rendered
-from bothways.pairs.render import digest
+from bothways.pairs.prepare import PairMaker, rendered
+from bothways.pairs.render import digest, storable
+from bothways.pairs.settings import SourceSettings
 from bothways.platforms.sources import Chosen, Matchup, Pulled
-from bothways.settings import Settings
 from bothways.store.database import Store
 from bothways.store.records import Run, StoredVariant
 from bothways.store.verdicts import Showing
@@ -38,6 +37,7 @@ _NO_PUSH = "a file or list of pairs has no platform to write to"
 
 class Item(NamedTuple):
     made: Pair | Skipped
+    # With the baseline first, then with the candidate first.
     recorded: tuple[Recorded, Recorded] | None = None
 
 
@@ -51,10 +51,15 @@ class Stored:
     recorded_by: str | None = None
     # A file's columns that the judge does not see.
     unseen_columns: list[str] = field(default_factory=list)
+    # How many of each side's outputs opened with thinking, which was left out.
+    thinking: dict[Side, int] = field(default_factory=dict)
     pairs: int = 0
+    unanswered: int = 0
     masked: int = 0
     categorised: int = 0
     labelled: int = 0
+    with_context: int = 0
+    skipped: Counter[str] = field(default_factory=Counter)
     # A sum of digests, so that row order does not matter.
     _sum: int = 0
 
@@ -67,35 +72,55 @@ class Stored:
         self.masked += pair.masked
         self.categorised += pair.category is not None
         self.labelled += pair.label is not None
+        self.with_context += bool(pair.context or pair.baseline_context or pair.candidate_context)
         self._sum += int(digest(pair.case, pair.key), 16)
 
 
-def pull(matchup: Matchup | Pulled, store: Store, run: Run, settings: Settings, *, recorded: bool) -> Stored:
+def pull(
+    matchup: Matchup | Pulled,
+    store: Store,
+    run: Run,
+    settings: SourceSettings,
+    *,
+    recorded: bool,
+    may_be_empty: bool = False,
+) -> Stored:
+    """A refused pull leaves nothing in the store. In a ranking, a match-up `may_be_empty`."""
     if isinstance(matchup, Pulled):
-        stored, items = _from_rows(matchup, settings, recorded=recorded)
+        stored, maker, items = _from_rows(matchup, settings, recorded=recorded)
     elif recorded:
         raise InputError(
             "--judge recorded needs one file of pairs with their verdicts. Name a judge to call."
         )
     else:
-        stored, items = _from_variants(matchup, settings)
-    reasons: Counter[str] = Counter()
-    for chunk in chunks(items, most=_CHUNK_PAIRS, size=_characters, room=_CHUNK_CHARACTERS):
-        _save(chunk, stored, store, run)
-        if stored.pairs > settings.max_pairs:
-            raise InputError(
-                f"{stored.candidate.source} has over {settings.max_pairs:,} pairs, the most in a run (`max_pairs`). "
-                "Compare a sample of the cases."
-            )
-        reasons.update(item.made.reason for item in chunk if isinstance(item.made, Skipped))
-    if not stored.pairs:
-        raise InputError(_nothing_to_judge(stored.candidate.source, reasons))
+        stored, maker, items = _from_variants(matchup, settings)
+    try:
+        for chunk in chunks(items, most=_CHUNK_PAIRS, size=_characters, room=_CHUNK_CHARACTERS):
+            _save(chunk, stored, store, run)
+            if stored.pairs > settings.max_pairs:
+                raise _too_many(stored.candidate.source, settings)
+        # A candidate that failed every case has lost, and gets its decision.
+        if not (stored.pairs or may_be_empty or (stored.unanswered and not recorded)):
+            raise InputError(_nothing_to_judge(stored.candidate.source, stored.skipped))
+    except InputError:
+        store.runs.clear(run)
+        raise
+    stored.thinking = dict(maker.thinking)
+    stored.unseen_columns = _unseen_columns(matchup)
     stored.notes += _without_effect(settings, stored, matchup)
     return stored
 
 
-def _without_effect(settings: Settings, stored: Stored, matchup: Matchup | Pulled) -> Iterator[str]:
-    """No errors, since one bothways.toml may serve several sources."""
+def _unseen_columns(matchup: Matchup | Pulled) -> list[str]:
+    if isinstance(matchup, Matchup):
+        names = [*matchup.baseline.variant.unseen_columns, *matchup.candidate.variant.unseen_columns]
+    else:
+        names = list(matchup.content.unseen_columns) if isinstance(matchup.content, Rows) else []
+    return list(dict.fromkeys(map(storable, names)))
+
+
+def _without_effect(settings: SourceSettings, stored: Stored, matchup: Matchup | Pulled) -> Iterator[str]:
+    """These are notes and not errors, since one bothways.toml may serve several sources."""
     sides = () if isinstance(matchup, Pulled) else (matchup.baseline, matchup.candidate)
     if (settings.since or settings.until) and not any(side.variant.windowed for side in sides):
         yield "Every row was used: --since and --until apply only to a selection of traces or logs."
@@ -103,6 +128,17 @@ def _without_effect(settings: Settings, stored: Stored, matchup: Matchup | Pulle
         yield f"No pair has a category under {settings.category_by!r}. Check --category-by."
     if settings.label_score and not stored.labelled:
         yield f"No pair has the score {settings.label_score!r} on both outputs, so none has a label."
+    if settings.label_values and not stored.labelled:
+        yield "No pair has a label, so --map-label had no effect. Name the column with --column label=NAME."
+    if settings.context and not stored.with_context:
+        yield f"No pair has any context under {settings.context!r}. Check --context."
+
+
+def _too_many(source: str, settings: SourceSettings) -> InputError:
+    return InputError(
+        f"{source} has over {settings.max_pairs:,} pairs, the most in a run (`max_pairs`). "
+        "Compare a sample of the cases."
+    )
 
 
 def _nothing_to_judge(source: str, reasons: Counter[str]) -> str:
@@ -112,89 +148,124 @@ def _nothing_to_judge(source: str, reasons: Counter[str]) -> str:
             "verdict_candidate_first, or name a judge to call."
         )
     skipped = ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common()) or "none"
-    return f"{source} gave no pair to judge (outputs skipped: {skipped}). Check that both variants answered the same cases."
+    fix = "Check that both variants answered the same cases."
+    if any(reason.endswith("no_output_field") for reason in reasons):
+        fix = "The outputs have nothing at that path: correct --output-field."
+    return f"{source} gave no pair to judge (outputs skipped: {skipped}). {fix}"
 
 
-def _from_rows(pulled: Pulled, settings: Settings, *, recorded: bool) -> tuple[Stored, Iterator[Item]]:
+def _from_rows(
+    pulled: Pulled, settings: SourceSettings, *, recorded: bool
+) -> tuple[Stored, PairMaker, Iterator[Item]]:
     rows = pulled.content
     assert isinstance(rows, Rows)
+    if rows.too_many:
+        raise _too_many(pulled.source, settings)
     baseline, candidate = (
-        StoredVariant(name=name, platform=pulled.platform, source=pulled.source, unpushable=_NO_PUSH)
+        StoredVariant(
+            name=storable(name), platform=pulled.platform, source=pulled.source, unpushable=_NO_PUSH
+        )
         for name in (rows.baseline_name, rows.candidate_name)
     )
-    maker = PairMaker(Blinder([*rows.model_names, *settings.mask]), settings.category_by)
-    items = (item for row in rows.rows for item in _row_items(row, maker, recorded=recorded))
-    return Stored(baseline, candidate, recorded_by=rows.recorded_by), items
+    maker = PairMaker.of(settings, rows.model_names)
+    items = (item for row in rows.rows for item in _row_items(row, maker, settings, recorded))
+    return Stored(baseline, candidate, recorded_by=rows.recorded_by), maker, items
 
 
-def _row_items(row: Row | Skipped, maker: PairMaker, *, recorded: bool) -> list[Item]:
+def _row_items(row: Row | Skipped, maker: PairMaker, settings: SourceSettings, recorded: bool) -> list[Item]:
     if isinstance(row, Skipped):
         return [Item(row)]
-    candidate = rendered(row.candidate, "candidate", row.place)
-    baseline = rendered(row.baseline, "baseline", row.place, like=candidate)
-    verdicts = (
-        (row.baseline_first, row.candidate_first) if row.baseline_first and row.candidate_first else None
-    )
-    if recorded and verdicts and baseline.usable and candidate.usable:
-        return [Item(maker.pair(baseline, candidate, row.label), verdicts)]
+    candidate = rendered(row.candidate, "candidate", row.place, settings)
+    baseline = rendered(row.baseline, "baseline", row.place, settings, like=candidate)
+    if recorded and row.baseline_first and row.candidate_first and baseline.usable and candidate.usable:
+        pair = maker.pair(baseline, candidate, row.label)
+        pair.labels = row.labels
+        return [Item(pair, (row.baseline_first, row.candidate_first))]
     made = pair_row(baseline, candidate, maker, row.label)
-    if recorded and isinstance(made[0], Pair) and not made[0].identical:
-        made = [maker.skipped(item, "no_verdict") for item in (baseline, candidate)]
+    if isinstance(made[0], Pair):
+        made[0].labels = row.labels
+        if recorded and not made[0].identical:
+            made = [maker.skipped(item, "no_verdict") for item in (baseline, candidate)]
     return [Item(item) for item in made]
 
 
-def _from_variants(matchup: Matchup, settings: Settings) -> tuple[Stored, Iterator[Item]]:
+def _from_variants(matchup: Matchup, settings: SourceSettings) -> tuple[Stored, PairMaker, Iterator[Item]]:
     baseline, candidate = matchup.baseline, matchup.candidate
-    outputs = baseline.outputs, candidate.outputs
-    _refuse_shared_rows(matchup)
-    variants = baseline.variant, candidate.variant
-    blinder = Blinder([*variants[0].model_names, *variants[1].model_names, *settings.mask])
-    maker = PairMaker(blinder, settings.category_by, not any(variant.is_reference for variant in variants))
-    stored = Stored(baseline.stored(), candidate.stored(), [matchup.note] if matchup.note else [])
-    coverage = Coverage(variants[1].was_asked, variants[0].pending, variants[1].pending, settings.partial)
-    made = pair_variants(
-        *outputs, maker, _key(matchup, settings), named=bool(settings.pair_by), coverage=coverage
+    if min(len(baseline.outputs), len(candidate.outputs)) > settings.max_pairs:
+        raise _too_many(candidate.pulled.source, settings)
+    _refuse_shared_rows(baseline, candidate)
+    old, new = baseline.variant, candidate.variant
+    maker = PairMaker.of(
+        settings,
+        [*old.model_names, *new.model_names],
+        show_reference=not (old.is_reference or new.is_reference),
     )
-    return stored, map(Item, made)
+    made = pair_variants(
+        baseline.rendered_as("baseline"),
+        candidate.rendered_as("candidate"),
+        maker,
+        _key(matchup, settings),
+        named=bool(settings.pair_by),
+        coverage=Coverage(new.was_asked, old.pending, new.pending, settings.partial),
+    )
+    stored = Stored(baseline.stored(), candidate.stored(), [matchup.note] if matchup.note else [])
+    return stored, maker, map(Item, made)
 
 
-def _key(matchup: Matchup, settings: Settings) -> Key:
+def _key(matchup: Matchup, settings: SourceSettings) -> Key:
     if settings.pair_by:
         return by_named_key(settings.pair_by)
     space = matchup.baseline.variant.key_space
     return by_platform_key if space and space == matchup.candidate.variant.key_space else by_case
 
 
-def _refuse_shared_rows(matchup: Matchup) -> None:
+def _refuse_shared_rows(baseline: Chosen, candidate: Chosen) -> None:
     """Two filters that overlap would pair a row with itself, which is a free tie."""
-    baseline, candidate = matchup.baseline, matchup.candidate
     if baseline.pulled.platform != candidate.pulled.platform:
         return
-    taken = {_address(baseline, item) for item in baseline.outputs if item.output.ref is not None}
-    for item in candidate.outputs:
-        if item.output.ref is not None and _address(candidate, item) in taken:
+    taken = set(_addresses(baseline, "baseline"))
+    for address, place in _addresses(candidate, "candidate").items():
+        if address in taken:
             raise InputError(
-                f"{item.place} belongs to the baseline as well. Narrow the sources so that no row is in both."
+                f"{place} belongs to the baseline as well. Narrow the sources so that no row is in both."
             )
 
 
-def _address(chosen: Chosen, item: Rendered) -> bytes:
-    return orjson.dumps([item.output.url or chosen.variant.ref, item.output.ref])
+def _addresses(chosen: Chosen, side: Side) -> dict[bytes, str]:
+    """Where each row stands on its platform, with its place for a message."""
+    return {
+        orjson.dumps([item.output.url or chosen.variant.ref, item.output.ref]): item.place
+        for item in chosen.rendered_as(side)
+        if item.output.ref is not None and item.problem != "superseded"
+    }
 
 
 def _characters(item: Item) -> int:
     made = item.made
-    return len(made.task) + len(made.baseline) + len(made.candidate) if isinstance(made, Pair) else 0
+    if isinstance(made, Skipped):
+        return 0
+    context = made.context or made.candidate_context or ""
+    return len(made.task) + len(made.baseline) + len(made.candidate) + len(context)
 
 
 def _save(chunk: list[Item], stored: Stored, store: Store, run: Run) -> None:
     pairs: list[tuple[int, Pair]] = []
+    skipped: list[Skipped] = []
     recorded: dict[Showing, Reply] = {}
     for made, verdicts in chunk:
-        if isinstance(made, Pair):
-            for order, given in zip(ORDERS, verdicts or (), strict=False):
-                recorded[Showing(stored.pairs, order)] = Reply(verdict=given.verdict, text=given.reply)
-            pairs.append((stored.pairs, made))
-            stored.count(made)
-    store.pairs.add(run, pairs, (made for made, _ in chunk if isinstance(made, Skipped)))
+        if isinstance(made, Skipped):
+            skipped.append(made)
+            stored.skipped[made.reason] += 1
+            stored.unanswered += made.unanswered
+            continue
+        if verdicts:
+            recorded[Showing(stored.pairs, "baseline_first")] = _reply(verdicts[0])
+            recorded[Showing(stored.pairs, "candidate_first")] = _reply(verdicts[1])
+        pairs.append((stored.pairs, made))
+        stored.count(made)
+    store.pairs.add(run, pairs, skipped)
     store.verdicts.record(run, recorded)
+
+
+def _reply(given: Recorded) -> Reply:
+    return Reply(verdict=given.verdict, verdicts=dict(given.verdicts or {}), text=given.reply)

@@ -4,6 +4,7 @@ import csv
 from collections.abc import Iterator, Set
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from typing import TextIO
 
 from bothways.errors import InputError
@@ -20,21 +21,26 @@ def delimited_grid(file: TextIO, source: str, expected: Set[str]) -> tuple[Itera
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_CHARACTERS))
     headers = {each: find_header(_readable_rows(file, each, source), expected) for each in _SEPARATORS}
     separator = max(headers, key=lambda each: (headers[each].rank, headers[each].width))
-    return _rows(file, separator, source), headers[separator]
+    header = headers[separator]
+    # A space after a separator is padding only if the header has it too. Otherwise it may be indentation.
+    unpadded = _readable_rows(file, separator, source, padded=False)
+    names = next(islice(unpadded, header.row - 1, None), [])
+    padded = any(name.startswith(" ") and name.strip() for name in names[1:])
+    return _rows(file, separator, source, padded=padded), header
 
 
-def _readable_rows(file: TextIO, separator: str, source: str) -> Iterator[list[str]]:
+def _readable_rows(file: TextIO, separator: str, source: str, *, padded: bool = True) -> Iterator[list[str]]:
     with suppress(InputError):
-        yield from _rows(file, separator, source)
+        yield from _rows(file, separator, source, padded=padded)
 
 
-def _rows(file: TextIO, separator: str, source: str) -> Iterator[list[str]]:
+def _rows(file: TextIO, separator: str, source: str, *, padded: bool) -> Iterator[list[str]]:
     file.seek(0)
     done = 0
     # An endless line is never read whole: it breaks the limit on a cell, or gives a ragged row.
     lines = iter(partial(file.readline, MAX_ROW_CHARACTERS), "")
     try:
-        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True):
+        for cells in csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True):
             yield cells
             done += 1
     except csv.Error as error:

@@ -38,6 +38,7 @@ def grid_records(rows: Iterable[Sequence[str]], header: Header, source: str) -> 
     numbered = enumerate(rows, 1)
     *titles, (_, cells) = list(islice(numbered, header.row)) or [(1, [])]
     names = column_names(cells, f"{source}, row {header.row}")
+    spelt = tuple(cell.strip() for cell, name in zip(cells, names, strict=True) if name)
     if header.matches > 1:
         _refuse_data_above(titles, header, source)
     for number, cells in numbered:
@@ -53,7 +54,7 @@ def grid_records(rows: Iterable[Sequence[str]], header: Header, source: str) -> 
             )
         values = dict(zip(names, cells, strict=True))
         values.pop("", None)
-        yield Record(place, values, typed=False)
+        yield Record(place, values, typed=False, header=spelt)
 
 
 def _refuse_data_above(titles: Iterable[tuple[int, Sequence[str]]], header: Header, source: str) -> None:

@@ -17,6 +17,8 @@ class Record:
     values: dict[str, Any]
     # False where every cell is plain text, as in CSV and xlsx, so that an empty cell is "".
     typed: bool = True
+    # The names of `values`, in order, as the file spells them.
+    header: tuple[object, ...] = ()
 
 
 class ColumnsError(InputError):
@@ -27,6 +29,13 @@ class ColumnsError(InputError):
         self.columns = frozenset(columns)
 
 
+def missing_column(name: str, record: Record, fix: str) -> ColumnsError:
+    return ColumnsError(
+        f"{record.place}: no column {name!r} among {listed(record.values)}. {fix}", record.values
+    )
+
+
+@lru_cache(maxsize=1024)
 def column_name(text: str) -> str:
     """A name as it is compared: "Verdict baseline-first " is `verdict_baseline_first`."""
     plain = unicodedata.normalize("NFKC", text).replace("\ufeff", "").lower()
@@ -43,7 +52,14 @@ def column_names(header: Iterable[object], place: str) -> tuple[str, ...]:
 def record_from_dict(row: Any, place: str) -> Record:
     if not hasattr(row, "items"):
         raise InputError(f"{place}: {shown(row)} is not an object. Write each row as {{column: value}}.")
-    return Record(place, dict(zip(column_names(row.keys(), place), row.values(), strict=True)))
+    header = tuple(row.keys())
+    names = column_names(header, place)
+    if "" in names:
+        return record_from_dict(
+            {key: row[key] for key, name in zip(header, names, strict=True) if name}, place
+        )
+    as_it_is = names == header and type(row) is dict
+    return Record(place, row if as_it_is else dict(zip(names, row.values(), strict=True)), header=header)
 
 
 def shown(value: object) -> str:

@@ -23,17 +23,17 @@ class _Failed(str):
     """The text of a formula's error, such as #REF!."""
 
 
-def workbook_records(path: Path, expected: Set[str]) -> Iterator[Record]:
-    sheet = _table_sheet(path, expected)
-    source = f"{path}, sheet {sheet.name!r}"
+def workbook_records(path: Path, name: str, expected: Set[str]) -> Iterator[Record]:
+    sheet = _table_sheet(path, name, expected)
+    source = f"{name}, sheet {sheet.name!r}"
     for record in grid_records(_rows(sheet), find_header(_rows(sheet), expected), source):
-        for name in expected & record.values.keys():
-            _refuse_damaged(record.values[name], name, record.place)
+        for column in expected & record.values.keys():
+            _refuse_damaged(record.values[column], column, record.place)
         yield record
 
 
-def _table_sheet(path: Path, expected: Set[str]) -> CalamineSheet:
-    sheets = _visible_sheets(path)
+def _table_sheet(path: Path, name: str, expected: Set[str]) -> CalamineSheet:
+    sheets = _visible_sheets(path, name)
     headers = [find_header(_rows(sheet), expected) for sheet in sheets]
     best = max(headers, key=lambda header: header.rank)
     # A sheet with nearly the same columns is as likely to be the table; a summary has fewer.
@@ -44,12 +44,12 @@ def _table_sheet(path: Path, expected: Set[str]) -> CalamineSheet:
     ]
     if best.matches > 1 and len(rivals) > 1:
         raise InputError(
-            f"{path}: the sheets {listed(rivals)} each hold a table. Hide or delete all but one."
+            f"{name}: the sheets {listed(rivals)} each hold a table. Hide or delete all but one."
         )
     return sheets[headers.index(best)]
 
 
-def _visible_sheets(path: Path) -> list[CalamineSheet]:
+def _visible_sheets(path: Path, name: str) -> list[CalamineSheet]:
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheets = [
@@ -59,11 +59,11 @@ def _visible_sheets(path: Path) -> list[CalamineSheet]:
             ]
     except CalamineError as error:
         raise InputError(
-            f"{path} is not a readable workbook ({error}). Save the table alone as xlsx, with no password."
+            f"{name} is not a readable workbook ({error}). Save the table alone as xlsx, with no password."
         ) from None
     if filled := [sheet for sheet in sheets if sheet.start]:
         return filled
-    raise InputError(f"{path} has no visible sheet with any cells. Save the table in it again.")
+    raise InputError(f"{name} has no visible sheet with any cells. Save the table in it again.")
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[list[str]]:

@@ -4,16 +4,17 @@ from hypothesis import strategies as st
 
 from bothways.errors import InputError
 from bothways.model import LABELS
+from bothways.pairs.from_python import table_from_python
+from bothways.pairs.judgment_cells import parse_label
 from bothways.pairs.outputs import Recorded
 from bothways.settings import Settings
-from bothways.tables.pairs import parse_label, rows_from_dicts
 
 PAIR = {"input": "q", "baseline": "old", "candidate": "new"}
 JUDGED = PAIR | {"label": "candidate", "verdict_baseline_first": "B", "verdict_candidate_first": "tie "}
 
 
 def rows(*dicts, **settings):
-    return list(rows_from_dicts(iter(dicts), Settings(**settings)).rows)
+    return list(table_from_python(iter(dicts), Settings(**settings)).rows)
 
 
 def test_every_column_finds_its_field():
@@ -72,9 +73,9 @@ def test_labels_and_verdicts_do_not_pass_to_a_third_column():
         ([PAIR], {"candidate": "v3"}, "no column 'v3' among"),
         ([PAIR], {"columns": {"question": "input"}}, "no column 'question'. Write its name first"),
         ([PAIR], {"columns": {"label": "winer"}}, "no column 'winer'"),
-        ([PAIR | {"label": "A"}], {}, "'A' is no label"),
-        ([PAIR | {"label": True}], {}, "True is no label"),
-        ([PAIR | {"verdict_baseline_first": "baseline"}], {}, "is no verdict.*shown first"),
+        ([PAIR | {"label": "A"}], {}, "'A' is not baseline.*--map-label 'A=baseline'.*--column label="),
+        ([PAIR | {"label": True}], {}, "True is not baseline"),
+        ([PAIR | {"verdict_baseline_first": "baseline"}], {}, "cannot be read.*shown first"),
     ],
 )
 def test_bad_pairs_are_named(dicts, settings, message):
