@@ -28,6 +28,7 @@ from bothways.report.files import (
 from bothways.report.model import Report
 from bothways.report.progress import progress_bar
 from bothways.report.view import RunView
+from bothways.review.label_file import load_label_file
 from bothways.settings import Settings, load_settings
 from bothways.settings.places import folder_despite_errors
 from bothways.settings.rules import calibrated, later_plan, limits_set, read_calibration, rules_set_by
@@ -110,6 +111,8 @@ class Pipeline:
         stored = pull(matchup, self.store, run, self.settings, recorded=self.judge is None)
         if push:
             refuse_unpushable(stored.candidate)
+        # Before the first call, so that a damaged file costs nothing and an early stop knows the labels.
+        load_label_file(self.store, self.settings, run)
         settings, calibration = self.settings, self._calibration
         identity = self.judge.identity if self.judge else self._recorded_identity(stored)
         set_by = rules_set_by(settings)
@@ -153,7 +156,7 @@ class Pipeline:
         _, result = finished(run)
         # A merged run's calls were made by its shards.
         calls = result.usage.calls if any(run is planned for planned in self._planned) else 0
-        view = write_view(assess(self.store, run, judge_calls=calls), out, self.settings)
+        view = write_view(_assessed(self.store, run, self.settings, judge_calls=calls), out, self.settings)
         self.announce(view)
         return view
 
@@ -252,7 +255,7 @@ def stored_run(name: str, arguments: Mapping[str, Any]) -> Iterator[tuple[RunVie
     settings = load_settings(**arguments)
     with open_store(settings.home) as store:
         run = store.runs.find(name)
-        yield assess(store, run, later_plan(finished(run)[0], settings)), settings
+        yield _assessed(store, run, settings, later_plan(finished(run)[0], settings)), settings
 
 
 def write_view(view: RunView, out: Path | None, settings: Settings) -> RunView:
@@ -263,3 +266,13 @@ def write_view(view: RunView, out: Path | None, settings: Settings) -> RunView:
     if out is not None:
         write_reports(view, out, settings)
     return replace(view, folder=out)
+
+
+def _assessed(
+    store: Store, run: Run, settings: Settings, revised: Plan | None = None, *, judge_calls: int = 0
+) -> RunView:
+    """With the labels that the team has committed."""
+    notes = load_label_file(store, settings, run)
+    view = assess(store, run, revised, judge_calls=judge_calls)
+    view.report.notes = [*view.report.notes, *notes]
+    return view

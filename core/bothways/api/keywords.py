@@ -28,6 +28,7 @@ class RuleKeywords(TypedDict, total=False):
     check_verbosity: bool
     check_length_controlled: bool
     calibration: File
+    labels: File
     home: File
 
 
@@ -86,3 +87,4 @@ class Keywords(RuleKeywords, total=False):
     formats: Sequence[Literal["markdown", "junit", "csv"]]
     show_losses: bool
     name: str | None
+    reviewer: str | None

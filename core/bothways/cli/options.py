@@ -92,6 +92,27 @@ LabelValues = Annotated[
 LabelScore = Annotated[str | None, Option(metavar="NAME", help="The platform score that people gave.")]
 Cache = Annotated[bool | None, Option(help="Reuse stored verdicts, or judge afresh.")]
 Push = Annotated[bool, Option("--push", help="Write the scores to the candidate's platform.")]
+PairBy = Annotated[str | None, Option(metavar="KEY", help="Pair on this metadata or input key.")]
+CategoryBy = Annotated[str | None, Option(metavar="KEY", help="The metadata key of the category.")]
+Context = Annotated[
+    str | None,
+    Option(metavar="NAME", help="The column, var, observation or span with the retrieved context."),
+]
+InputField = Annotated[
+    str | None, Option(metavar="PATH", help="The task's field in a structured input, as a dotted path.")
+]
+OutputField = Annotated[str | None, Option(metavar="PATH", help="The answer's field in a structured output.")]
+Partial = Annotated[
+    bool | None, Option("--partial", help="Judge the rows that exist, even if the suite is unfinished.")
+]
+Trajectory = Annotated[bool | None, Option("--trajectory", help="Judge whole agent transcripts.")]
+Concurrency = Annotated[int | None, Option(metavar="N", help="Most judge calls in flight (16).")]
+MaxCalls = Annotated[int | None, Option(help="Stop, resumably, after this many calls.")]
+MaxCost = Annotated[float | None, Option(help="Stop, resumably, at this many US dollars.")]
+Seed = Annotated[int | None, Option(metavar="N", help="Seeds every random order and sample (0).")]
+Calibration = Annotated[Path | None, Option(help="Gate limits from `bothways calibrate`.")]
+Progress = Annotated[bool | None, Option(help="Show a progress bar on a terminal.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Estimate calls and cost; call and write nothing.")]
 Assignments = Annotated[
     list[str] | None,
     Option(

@@ -1,5 +1,4 @@
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
@@ -35,40 +34,29 @@ def run(
     rubric_file: options.RubricFile = None,
     template: options.Template = None,
     columns: options.Columns = None,
-    pair_by: Annotated[str | None, Option(metavar="KEY", help="Pair on this metadata or input key.")] = None,
-    category_by: Annotated[
-        str | None, Option(metavar="KEY", help="The metadata key of the category.")
-    ] = None,
-    input_field: Annotated[
-        str | None, Option(metavar="PATH", help="The task's field in a structured input, as a dotted path.")
-    ] = None,
-    output_field: Annotated[
-        str | None, Option(metavar="PATH", help="The answer's field in a structured output.")
-    ] = None,
-    context: Annotated[
-        str | None,
-        Option(metavar="NAME", help="The column, var, observation or span with the retrieved context."),
-    ] = None,
+    pair_by: options.PairBy = None,
+    category_by: options.CategoryBy = None,
+    input_field: options.InputField = None,
+    output_field: options.OutputField = None,
+    context: options.Context = None,
     keep_thinking: Annotated[
         bool | None, Option("--keep-thinking", help="Show the judge the thinking at an output's start.")
     ] = None,
-    partial: Annotated[
-        bool | None, Option("--partial", help="Judge the rows that exist, even if the suite is unfinished.")
-    ] = None,
+    partial: options.Partial = None,
     label_values: options.LabelValues = None,
     label_score: options.LabelScore = None,
     since: Annotated[
         str | None, Option(metavar="TIME", help="Start of the window for traces and logs.")
     ] = None,
     until: Annotated[str | None, Option(metavar="TIME", help="End of that window.")] = None,
-    trajectory: Annotated[bool | None, Option("--trajectory", help="Judge whole agent transcripts.")] = None,
-    concurrency: Annotated[int | None, Option(metavar="N", help="Most judge calls in flight (16).")] = None,
+    trajectory: options.Trajectory = None,
+    concurrency: options.Concurrency = None,
     timeout: Annotated[float | None, Option(help="Seconds that one request may take (180).")] = None,
     retries: Annotated[int | None, Option(help="Further attempts after a failed request (6).")] = None,
     requests_per_minute: Annotated[float | None, Option(help="Most judge calls a minute.")] = None,
     tokens_per_minute: Annotated[float | None, Option(help="Most judge tokens a minute.")] = None,
-    max_calls: Annotated[int | None, Option(help="Stop, resumably, after this many calls.")] = None,
-    max_cost: Annotated[float | None, Option(help="Stop, resumably, at this many US dollars.")] = None,
+    max_calls: options.MaxCalls = None,
+    max_cost: options.MaxCost = None,
     cache: options.Cache = None,
     repeats: Annotated[
         int | None, Option(metavar="K", help="Judge each order K times, to measure noise.")
@@ -82,17 +70,15 @@ def run(
     ] = None,
     batch: Annotated[bool | None, Option(help="Use the provider's batch API; run again to collect.")] = None,
     shard: Annotated[str | None, Option(metavar="I/N", help="Judge one part, for `bothways merge`.")] = None,
-    seed: Annotated[int | None, Option(metavar="N", help="Seeds every random order and sample (0).")] = None,
-    calibration: Annotated[Path | None, Option(help="Gate limits from `bothways calibrate`.")] = None,
+    seed: options.Seed = None,
+    calibration: options.Calibration = None,
     push: options.Push = False,
     name: options.Name = None,
-    dry_run: Annotated[
-        bool, Option("--dry-run", help="Estimate calls and cost; call and write nothing.")
-    ] = False,
+    dry_run: options.DryRun = False,
     out: options.Out = None,
     formats: options.Formats = None,
     show_losses: options.ShowLosses = None,
-    progress: Annotated[bool | None, Option(help="Show a progress bar on a terminal.")] = None,
+    progress: options.Progress = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Judge each pair in both orders, report, and exit by the decision."""
