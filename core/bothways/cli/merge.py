@@ -4,8 +4,7 @@ from typing import Annotated
 from typer import Argument
 
 from bothways.cli import options
-from bothways.cli.run import show
-from bothways.cli.show import exit_by_decision
+from bothways.cli.show import exit_by_decision, show
 
 
 def merge(

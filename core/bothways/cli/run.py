@@ -5,12 +5,11 @@ from typer import Argument, Option
 
 from bothways.cli import options
 from bothways.cli.guard import say
-from bothways.cli.show import exit_by_decision, show_receipt, show_report
+from bothways.cli.show import exit_by_decision, show, show_forecast
 from bothways.errors import InputError
 
 if TYPE_CHECKING:
-    from bothways.pipeline import Announcement, Pipeline
-    from bothways.swap.estimate import Forecast
+    from bothways.pipeline import Pipeline
 
 _SOURCES = (
     "A file of pairs, promptfoo:FILE_OR_EVAL_ID, langfuse:EXPERIMENT or braintrust:PROJECT/EXPERIMENT. "
@@ -105,18 +104,6 @@ def run(
             _judge_shard(pipeline, sources, candidates, push=push)
 
 
-def show(result: "Announcement") -> None:
-    from bothways.report.terminal import print_several
-    from bothways.report.view import RunView
-
-    if isinstance(result, RunView):
-        show_report(result)
-    elif isinstance(result, list):
-        print_several(result)
-    else:
-        show_receipt(result)
-
-
 def _judge_shard(pipeline: "Pipeline", sources: list[str], candidates: Sequence[str], *, push: bool) -> None:
     from bothways.swap.shards import export_shard
 
@@ -136,7 +123,7 @@ def _rehearse(pipeline: "Pipeline", sources: list[str], candidates: Sequence[str
     try:
         for run in pipeline.prepare(sources, candidates, push=push):
             needed = forecast_run(pipeline.judge, pipeline.store, run, pipeline.settings, pipeline.shard)
-            say(_described(needed))
+            show_forecast(needed)
             if push and not needed.calls and not pipeline.shard:
                 pipeline.complete(run)
                 pipeline.push([assess(pipeline.store, run)], dry_run=True)
@@ -145,14 +132,3 @@ def _rehearse(pipeline: "Pipeline", sources: list[str], candidates: Sequence[str
     finally:
         pipeline.discard_runs()
     say("Dry run: nothing was judged, decided or written.")
-
-
-def _described(estimate: "Forecast") -> str:
-    cost = "The price is unknown." if estimate.cost is None else f"That costs about ${estimate.cost:,.4f}."
-    tokens = (
-        f", of about {estimate.input_tokens:,} input and {estimate.output_tokens:,} output tokens. {cost}"
-    )
-    return (
-        f"{estimate.cases:,} cases: {estimate.pairs:,} pairs to judge and {estimate.identical:,} identical.\n"
-        f"At most {estimate.calls:,} judge calls are needed{tokens if estimate.calls else '.'}"
-    )
