@@ -158,6 +158,7 @@ def test_merged_shards_equal_the_whole_run():
     [
         (lambda made: None, "each of 1 to 3"),
         (lambda made: shard(3, made[1:]), "its pairs"),
+        (lambda made: shard(3, [*made, {"input": "q", "baseline": "a", "candidate": None}]), "unanswered"),
         (lambda made: shard(3, made, "--policy", "review"), "its rules"),
     ],
 )
@@ -169,6 +170,32 @@ def test_shards_that_do_not_make_a_whole_are_refused(last, message):
     assert result.exit_code == 2
     assert message in result.output
     assert command.bothways("gate", "--set", "home=machine1").exit_code == 2
+
+
+@pytest.mark.parametrize("fault", [("--retries", 0), ("--set", "misspelt=1"), ("--no-such-flag",)])
+def test_yesterdays_shards_do_not_stand_in_for_one_that_failed(fault):
+    with judge_server(scripted) as server:
+        assert [shard(part, rows(candidate=60)).exit_code for part in (1, 2, 3)] == [0, 0, 0]
+        server.faults.inject("503", share=1)
+        assert shard(2, rows(baseline=60), *fault).exit_code in (2, 3)
+    result = command.bothways("merge", "parts")
+    assert result.exit_code == 2
+    assert "shard-2-of-3.db did not finish" in result.output
+
+
+def test_merged_shards_of_a_judge_that_always_ties_do_not_pass():
+    with judge_server(lambda task, a, b: "TIE"):
+        assert [shard(part, rows(tie=90)).exit_code for part in (1, 2, 3)] == [0, 0, 0]
+    assert command.bothways("merge", "parts").exit_code == 1
+    assert command.saved_report()["controls"]["found"] == 0
+
+
+@pytest.mark.parametrize("schedule", [{"early_stop": True}, {"swap_sample": 100}], ids=str)
+def test_fewer_calls_do_not_let_a_lost_category_through(trusted, schedule):
+    made = rows(candidate=600, baseline=28)
+    made = [row | {"category": "refunds" if "(baseline" in row["input"] else "other"} for row in made]
+    assert bothways.compare(made, judge="recorded").gate.decision == "fail"
+    assert not bothways.compare(made, judge="openai:a", **schedule).passed
 
 
 @pytest.fixture(params=["openai:any", "anthropic:any"])

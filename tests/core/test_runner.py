@@ -1,5 +1,6 @@
 """The cache, retries, limits and budgets, against a loopback judge."""
 
+import asyncio
 import itertools
 import json
 import sqlite3
@@ -10,6 +11,7 @@ import pytest
 from aiohttp import web
 
 import bothways
+from bothways.errors import TransientError
 from tests.support import command
 from tests.support.judge_server import judge_server
 from tests.support.pairs import figures_of, rows, scripted, write_rows
@@ -233,3 +235,58 @@ def test_an_interrupted_run_without_the_cache_continues_and_a_finished_one_does_
     with pytest.raises(bothways.ServiceError):
         compare(cache=False, max_calls=100)
     assert [compare(cache=False).judge_calls for _ in range(2)] == [CALLS - 100, CALLS]
+
+
+def test_a_few_picks_do_not_switch_the_controls_off():
+    def judge(task, a, b):
+        return scripted(task, a, b) if {a[:3], b[:3]} == {"old", "new"} else "TIE"
+
+    report = compare(rows(tie=200, candidate=12), judge=judge)
+    assert (report.controls.found, report.gate.decision) == (0, "inconclusive")
+
+
+def rejection():
+    return web.json_response({"error": {"message": "Content Exists Risk"}}, status=400)
+
+
+@pytest.mark.parametrize(("rejected", "decision"), [(1, "pass"), (20, "judge_unreliable")])
+def test_pairs_that_a_filter_rejects_are_invalid_even_if_they_come_first(server, rejected, decision):
+    server.decide = lambda task, a, b: rejection() if "(tie" in task else "A" if "new" in a else "B"
+    for _ in range(2):
+        report = compare(rows(tie=rejected, candidate=59), concurrency=2)
+        assert (report.outcomes["invalid"], report.wins, report.gate.decision) == (rejected, 59, decision)
+        assert "Content Exists Risk" in report.invalid_reply
+    server.decide = scripted
+    assert compare(rows(tie=rejected, candidate=59)).judge_calls == 2 * rejected
+
+
+@pytest.mark.parametrize("pairs", [1, 500])
+def test_a_rejection_of_every_pair_is_bad_input(server, pairs):
+    server.decide = lambda task, a, b: rejection()
+    with pytest.raises(bothways.InputError, match="Content Exists Risk"):
+        compare(rows(candidate=pairs), concurrency=4)
+    assert len(server.requests) <= 64
+
+
+def test_a_passing_rejection_costs_no_pair(server):
+    count = itertools.count()
+    server.decide = lambda task, a, b: rejection() if next(count) == 30 else scripted(task, a, b)
+    assert compare().outcomes["invalid"] == 0
+
+
+def test_timeouts_lower_the_concurrency():
+    """The judge serves one call at a time, and a long queue times out."""
+    waiting, queues = set(), []
+
+    async def judge(task, a, b):
+        waiting.add((task, a))
+        queues.append(queue := len(waiting))
+        await asyncio.sleep(0.001)
+        waiting.remove((task, a))
+        if queue > 2:
+            raise TransientError("No answer in time.", timed_out=True)
+        return "A"
+
+    assert compare(rows(candidate=8), judge=judge).pairs == 8
+    assert max(queues[:16]) == 16
+    assert max(queues[16:]) <= 7

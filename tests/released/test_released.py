@@ -1,6 +1,7 @@
 """What each release stored opens, whole, in this version."""
 
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -25,11 +26,11 @@ def saved(request):
     return json.loads(Path("bias_report.json").read_text(encoding="utf-8"))
 
 
-def assert_holds(new, old):
+def assert_holds(new, old, changed=()):
     """Every figure of `old`. A later version may add keys, and may reword its sentences."""
     if isinstance(old, dict):
-        for key in old.keys() - {"detail", "reason", "next_step", "notes"}:
-            assert_holds(new[key], old[key])
+        for key in old.keys() - {"detail", "reason", "next_step", "notes", *changed}:
+            assert_holds(new[key], old[key], changed)
     elif isinstance(old, list):
         for each in zip(new, old, strict=True):
             assert_holds(*each)
@@ -39,7 +40,13 @@ def assert_holds(new, old):
 
 def test_the_store_gives_the_same_report(saved):
     assert bothways("report", saved["run"]).exit_code == 0
-    assert_holds(saved_report(), saved | {"judge_calls": 0})
+    report, changed = saved_report(), []
+    if "readings" not in saved["gate"]:
+        # 0.1.0 left its one unanswered case out of the losses, and had fewer checks.
+        changed = ["checks", *set(re.findall(r'"(\w*win_rate\w*)":', json.dumps(saved)))]
+        saved["losses"] += 1
+        assert report["win_rate"] == pytest.approx((saved["wins"] + saved["ties"] / 2) / 66)
+    assert_holds(report, saved | {"judge_calls": 0}, changed)
     assert bothways("runs").output.count("pass") == 2
 
 

@@ -95,8 +95,8 @@ class Caller:
             try:
                 return await aretried(lambda: self._attempt(request, tally), self._retries)
             except TransientError as error:
-                # A server that is answering others is busy, and this call's turn will come.
-                queueing = (error.rate_limited or error.timed_out) and self.spending.calls > answered
+                # While others get through the rate limit, this call's turn will come.
+                queueing = error.rate_limited and self.spending.calls > answered
                 if not queueing or (error.retry_after or 0) > MAX_RETRY_AFTER_SECONDS:
                     raise
 

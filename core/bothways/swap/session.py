@@ -118,6 +118,8 @@ class Session:
             tallies = work.tallies if work else self._tallies
             votes = await self.members.votes(presentations[at], 0, tallies, everyone=everyone)
             replies[at] = [vote.reply for vote in votes]
+            if work is None:
+                self.runner.advance()
 
         await self.runner.each(range(len(presentations)), ask_one)
         return replies
