@@ -44,6 +44,10 @@ Wait: TypeAlias = Callable[[Coroutine[Any, Any, Any]], Any]
 Announcement: TypeAlias = RunView | list[Report] | Receipt
 
 _RECORDED = "recorded"
+NO_CONTEXT = (
+    "Faithfulness is judged against the retrieved context, and there is none. Add a `context` column, name "
+    "the column, var, observation or span that holds it with --context, or leave that criterion out."
+)
 
 
 @dataclass
@@ -64,16 +68,8 @@ class Pipeline:
     _reserved: list[Run] = field(default_factory=list, init=False)
     _planned: list[Run] = field(default_factory=list, init=False)
 
-    def compare(
-        self,
-        sources: Sequence[Source],
-        candidates: Sequence[str] = (),
-        *,
-        out: Path | None,
-        push: bool = False,
-    ) -> list[RunView]:
-        """A report for each candidate. All input is checked before the first call."""
-        runs = self.prepare(sources, candidates, push=push)
+    def decide(self, runs: Sequence[Run], out: Path | None, *, push: bool = False) -> list[RunView]:
+        """Judge and report each run that `prepare` made, then push them all."""
         views = []
         for number, run in enumerate(runs, 1):
             self.complete(run)
@@ -97,20 +93,29 @@ class Pipeline:
         aside: bool = False,
         push: bool = False,
     ) -> list[Run]:
-        """A run for each candidate, with its pairs and its plan in the store."""
+        """A run for each candidate, with its pairs and plan in the store. All input is checked before any call."""
         self._refuse_conflicts()
         found = matchups(sources, self.settings, candidates)
         return [self.plan(matchup, candidates=len(found), aside=aside, push=push) for matchup in found]
 
     def plan(
-        self, matchup: Matchup | Pulled, *, candidates: int = 1, aside: bool = False, push: bool = False
+        self,
+        matchup: Matchup | Pulled,
+        *,
+        candidates: int = 1,
+        aside: bool = False,
+        push: bool = False,
+        may_be_empty: bool = False,
     ) -> Run:
         """Pull one match-up into a new run. A run that is set `aside` is not what `latest` means."""
         run = self._reserved.pop() if self._reserved else self.store.runs.start()
         self._planned.append(run)
-        stored = pull(matchup, self.store, run, self.settings, recorded=self.judge is None)
+        recorded = self.judge is None
+        stored = pull(matchup, self.store, run, self.settings, recorded=recorded, may_be_empty=may_be_empty)
         if push:
             refuse_unpushable(stored.candidate)
+        if self.judge and self.judge.needs_context and stored.pairs and not stored.with_context:
+            raise InputError(NO_CONTEXT)
         # Before the first call, so that a damaged file costs nothing and an early stop knows the labels.
         load_label_file(self.store, self.settings, run)
         settings, calibration = self.settings, self._calibration
@@ -132,6 +137,7 @@ class Pipeline:
             seed=settings.seed,
             prefix=settings.score_prefix,
             unseen_columns=stored.unseen_columns,
+            thinking=stored.thinking,
             notes=stored.notes,
         )
         self.store.runs.save(run)

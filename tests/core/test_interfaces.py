@@ -185,7 +185,7 @@ def test_pairs_judged_one_at_a_time_from_threads_are_not_paid_again():
         ]
         [thread.start() for thread in threads]
         [thread.join() for thread in threads]
-        assert judge.judge_sync("q", "a", None).win is None
+        assert (judge.judge_sync("q", "a", None).win, judge.judge_sync("q", None, "b").win) == (0, None)
         judge.close()
         report = bothways.compare(PASSING, judge="openai:any")
     assert (report.judge_calls, len(server.requests)) == (0, 120)

@@ -46,6 +46,7 @@ class Keywords(RuleKeywords, total=False):
     # The sources
     baseline: str | None
     candidate: str | None
+    variants: Sequence[str]
     columns: Mapping[str, str]
     pair_by: str | None
     category_by: str
@@ -60,6 +61,7 @@ class Keywords(RuleKeywords, total=False):
     since: str | date | None
     until: str | date | None
     trajectory: bool
+    costs: bool
     max_pairs: int
     mask: Sequence[str]
     platforms: Mapping[str, Mapping[str, Any]]

@@ -5,19 +5,21 @@ import threading
 import weakref
 from collections.abc import Iterable
 from concurrent.futures import Future
-from contextlib import AsyncExitStack
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any, Unpack
 
+from anyio.from_thread import start_blocking_portal
+
 from bothways.api.keywords import Keywords
-from bothways.judges.base import Judge
+from bothways.errors import InputError
+from bothways.judges.base import Reply
 from bothways.judges.registry import load_judge
-from bothways.model import ORDERS
-from bothways.pairs.blinding import Blinder
+from bothways.model import ORDERS, OVERALL, Order, Policy
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
-from bothways.pairs.pairing import pair_row
-from bothways.pairs.prepare import PairMaker, rendered
-from bothways.pipeline import JudgeChoice
+from bothways.pairs.pairing import pair_outputs
+from bothways.pipeline import NO_CONTEXT, JudgeChoice
 from bothways.platforms.adapter import RowScore
 from bothways.platforms.push import row_score
 from bothways.resolve.outcomes import JudgedPair
@@ -36,10 +38,16 @@ class PairJudge:
 
     def __init__(self, judge: JudgeChoice = None, **settings: Unpack[Keywords]) -> None:
         self.settings = load_settings(**settings)
-        self._session = _Session(
-            load_judge(self.settings.judge if judge is None else judge, self.settings), self.settings
-        )
-        self.close = weakref.finalize(self, self._session.close)
+        loaded = load_judge(self.settings.judge if judge is None else judge, self.settings)
+        self._needs_context = loaded.needs_context
+        with ExitStack() as stack:
+            store = stack.enter_context(open_store(self.settings.home))
+            self._portal = stack.enter_context(start_blocking_portal())
+            self._session = Session(loaded, store, self.settings)
+            stack.enter_context(self._portal.wrap_async_context_manager(self._session))
+            self.close = weakref.finalize(
+                self, _close, stack.pop_all(), self._portal.call(threading.get_ident)
+            )
 
     async def judge(
         self,
@@ -48,9 +56,12 @@ class PairJudge:
         candidate: Any,
         reference: Any = None,
         model_names: Iterable[str] = (),
+        context: Any = None,
     ) -> RowScore:
-        """The candidate's scores. Where either output is missing, the scores and the outcome are None."""
-        return await asyncio.wrap_future(self._submit(input, baseline, candidate, reference, model_names))
+        """The candidate's scores. A missing candidate loses; without a baseline there are no scores."""
+        return await self.judge_outputs(
+            *_outputs(input, baseline, candidate, reference, context), model_names
+        )
 
     def judge_sync(
         self,
@@ -59,52 +70,68 @@ class PairJudge:
         candidate: Any,
         reference: Any = None,
         model_names: Iterable[str] = (),
+        context: Any = None,
     ) -> RowScore:
-        return self._submit(input, baseline, candidate, reference, model_names).result()
+        return self._submit(*_outputs(input, baseline, candidate, reference, context), model_names).result()
 
-    def _submit(
-        self, input: Any, baseline: Any, candidate: Any, reference: Any, model_names: Iterable[str]
-    ) -> Future[RowScore]:
-        maker = PairMaker(Blinder([*model_names, *self.settings.mask]), self.settings.category_by)
-        made = pair_row(
-            rendered(Output(input=input, value=baseline), "baseline", "The pair"),
-            rendered(Output(input=input, value=candidate, reference=reference), "candidate", "The pair"),
-            maker,
-        )
-        return asyncio.run_coroutine_threadsafe(self._session.score(made), self._session.loop)
+    async def judge_outputs(
+        self, baseline: Output, candidate: Output, model_names: Iterable[str] = ()
+    ) -> RowScore:
+        """`judge` for an adapter, whose outputs may each have metadata and a context of their own."""
+        return await asyncio.wrap_future(self._submit(baseline, candidate, model_names))
 
-
-class _Session:
-    """The judge's connections and the store, on one thread's event loop."""
-
-    def __init__(self, judge: Judge, settings: Settings) -> None:
-        self._policy = settings.policy
-        self._stack = AsyncExitStack()
-        self._store = self._stack.enter_context(open_store(settings.home))
-        self._judging = Session(judge, self._store, settings)
-        self.loop = asyncio.new_event_loop()
-        threading.Thread(target=self._serve, daemon=True).start()
-        asyncio.run_coroutine_threadsafe(self._stack.enter_async_context(self._judging), self.loop).result()
-
-    def close(self) -> None:
-        closing = asyncio.run_coroutine_threadsafe(self._stack.aclose(), self.loop)
-        closing.add_done_callback(lambda _: self.loop.call_soon_threadsafe(self.loop.stop))
-        # The garbage collector may call this on the loop's own thread, which cannot wait for itself.
-        if asyncio._get_running_loop() is not self.loop:
-            closing.result()
-
-    async def score(self, made: list[Pair | Skipped]) -> RowScore:
+    def _submit(self, baseline: Output, candidate: Output, model_names: Iterable[str]) -> Future[RowScore]:
+        made = pair_outputs(baseline, candidate, self.settings, model_names)
         pair = made[0]
-        if isinstance(pair, Skipped):
-            why = ", ".join(item.reason for item in made if isinstance(item, Skipped))
-            return RowScore(candidate=None, comment=f"Not judged: {why}.")
-        if pair.identical:
-            return row_score(JudgedPair(case=pair.case, identical=True), {}, self._policy)
-        first, second = await asyncio.gather(*(self._judging.reply(present(pair, order)) for order in ORDERS))
-        judged = JudgedPair(case=pair.case, baseline_first=first.verdict, candidate_first=second.verdict)
-        replies = dict(zip(ORDERS, (first, second), strict=True))
-        return row_score(judged, replies, self._policy)
+        if (
+            self._needs_context
+            and isinstance(pair, Pair)
+            and not (pair.context or pair.baseline_context or pair.candidate_context)
+        ):
+            raise InputError(NO_CONTEXT)
+        return self._portal.start_task_soon(_score, made, self._session, self.settings)
 
-    def _serve(self) -> None:
-        self.loop.run_forever()
-        self.loop.close()
+
+def _outputs(
+    input: Any, baseline: Any, candidate: Any, reference: Any, context: Any
+) -> tuple[Output, Output]:
+    return (
+        Output(input=input, value=baseline, context=context),
+        Output(input=input, value=candidate, context=context, reference=reference),
+    )
+
+
+async def _score(made: list[Pair | Skipped], session: Session, settings: Settings) -> RowScore:
+    pair, replies = made[0], {}
+    if isinstance(pair, Pair) and not pair.identical:
+        both = await asyncio.gather(*(session.reply(present(pair, order)) for order in ORDERS))
+        replies = dict(zip(ORDERS, both, strict=True))
+    scores = {name: _on_criterion(made, replies, settings.policy, name) for name in settings.criteria}
+    first = next(iter(scores.values()), None) or _on_criterion(made, replies, settings.policy, OVERALL)
+    return replace(first, criteria=scores)
+
+
+def _on_criterion(
+    made: list[Pair | Skipped], replies: dict[Order, Reply], policy: Policy, criterion: str
+) -> RowScore:
+    pair = made[0]
+    if isinstance(pair, Skipped):
+        skipped = [item for item in made if isinstance(item, Skipped)]
+        why = ", ".join(item.reason for item in skipped)
+        lost = any(item.unanswered for item in skipped)
+        return RowScore(candidate=None, win=0.0 if lost else None, comment=f"Not judged: {why}.")
+    judged = JudgedPair(case=pair.case, identical=pair.identical)
+    if replies:
+        judged.baseline_first, judged.candidate_first = (
+            replies[order].verdicts.get(criterion, "INVALID") if criterion else replies[order].verdict
+            for order in ORDERS
+        )
+    return row_score(judged, replies, policy, criterion=criterion)
+
+
+def _close(stack: ExitStack, portal_thread: int) -> None:
+    # The garbage collector may call this on the portal's own thread, which cannot wait for itself.
+    if threading.get_ident() == portal_thread:
+        threading.Thread(target=stack.close).start()
+    else:
+        stack.close()

@@ -97,9 +97,8 @@ def run(
     with started(arguments, sources, shard=shard) as (pipeline, _, folder):
         pipeline.announce = show
         if shard is None:
-            exit_by_decision(
-                view.report for view in pipeline.compare(sources, candidates, out=folder, push=push)
-            )
+            views = pipeline.decide(pipeline.prepare(sources, candidates, push=push), folder, push=push)
+            exit_by_decision(view.report for view in views)
         else:
             _judge_shard(pipeline, sources, candidates, push=push)
 
