@@ -41,7 +41,8 @@ class FilesAdapter(Adapter):
         if not isinstance(content, Rows):
             return _of_file(content, locator)
         expected = Columns(self.settings).expected
-        content.too_many = has_more_rows(locator, self.settings.max_pairs, expected=expected)
+        if has_more_rows(locator, self.settings.max_pairs, expected=expected):
+            raise self.settings.too_many_pairs(source)
         return content
 
     def every_variant(self, locator: str) -> Sequence[Variant] | Rows:

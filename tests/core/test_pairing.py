@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 import bothways
 from bothways.pairs.blinding import Blinder
+from bothways.pairs.held import Holder
 from bothways.pairs.outputs import Output, Variant
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import by_case, pair_variants
@@ -18,7 +19,7 @@ ANSWERS = st.lists(
 
 def paired(baseline, candidate):
     sides = [
-        [rendered(Output(input=task, value=value), side, "") for task, value in answers]
+        [Holder().hold(rendered(Output(input=task, value=value), side, "")) for task, value in answers]
         for side, answers in (("baseline", baseline), ("candidate", candidate))
     ]
     made = list(pair_variants(*sides, PairMaker(Blinder([]), "category"), by_case))
@@ -86,7 +87,7 @@ def test_a_candidate_that_answers_only_the_easy_cases_does_not_pass():
         "new", [{"input": f"q{n}", "value": "much longer" if n < 60 else None} for n in range(120)]
     )
     report = bothways.compare(baseline, candidate, judge=lambda task, a, b: "A" if len(a) > len(b) else "B")
-    assert (report.win_rate, report.unanswered, report.gate.decision) == (1, 60, "inconclusive")
+    assert (report.win_rate, report.unanswered, report.gate.decision) == (0.5, 60, "inconclusive")
 
 
 def test_an_edited_dataset_item_is_not_paired_with_its_old_self():

@@ -34,7 +34,10 @@ class FilesPlatform:
 
     def _tables(self, samples):
         sides = {
-            side: [{"input": sample.input, "output": getattr(sample, side)} for sample in samples]
+            side: [
+                {"input": sample.input, "output": getattr(sample, side), "trial": n}
+                for n, sample in enumerate(samples)
+            ]
             for side in ("baseline", "candidate")
         }
         return {

@@ -2,7 +2,7 @@ from itertools import product
 
 import pytest
 
-from bothways.platforms.contract import PullContract
+from bothways.platforms.contract import PullContract, TrialContract
 from tests.files.harness import FilesPlatform
 
 
@@ -14,5 +14,5 @@ def platform(request):
     return FilesPlatform(*request.param)
 
 
-class TestFiles(PullContract):
+class TestFiles(PullContract, TrialContract):
     pass

@@ -29,4 +29,4 @@ def test_a_fourth_platform_is_a_short_package_that_passes_the_contract():
         text=True,
     )
     assert tests.returncode == 0, tests.stdout
-    assert "7 passed" in tests.stdout
+    assert "8 passed" in tests.stdout

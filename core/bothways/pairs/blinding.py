@@ -85,7 +85,8 @@ def _self_reference(name: str) -> re.Pattern[str]:
         rf"{_START}as{_END}{description}(?=,? I{_END})",
         rf"(?:^|(?<=[.!,:] )|(?<=\")|(?<=\\n))(?:this is )?{name} (?:here|speaking)(?! (?:is|to){_END}){_END}",
         rf"(?:^|(?<=[.!,] ))this is {name}(?=[,.!])",
-        # A signature.
+        # A speaker's label, and a signature.
+        rf"\A(?:\[{name}\](?!\()|{name}(?: \([^)\n]{{0,40}}\))? (?:answers|says|replies):)",
         rf"(?:(?<=[.!?] )[\u2014\u2013-]{{1,2}}|\n(?:\u2014|--)|(?:regards|sincerely|best),\n) ?{name}\Z",
         rf"{_START}(?:generated|written|answered) by {name}(?=[.)\]*_]*\Z)",
     )

@@ -1,6 +1,7 @@
 """Tables with one output a row: of one variant, or of those in a `variant` column."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeAlias
@@ -67,6 +68,7 @@ def _add_history(output: Output, history: Any) -> None:
 def _models_by_variant(read: Read, columns: Columns) -> dict[str, set[str]]:
     models: dict[str, set[str]] = {}
     spellings: dict[str, str] = {}
+    sizes: Counter[str] = Counter()
     for record in columns.checked(read()):
         cells = columns.layout(record).cells(record)
         name = name_in(cells.get("variant"))
@@ -75,6 +77,9 @@ def _models_by_variant(read: Read, columns: Columns) -> dict[str, set[str]]:
                 f"{record.place}: the variant {shown(name)} is spelt {shown(other)} further up. "
                 "Spell them alike, or give them names that differ more."
             )
+        sizes[name] += 1
+        if sizes[name] > columns.settings.max_pairs:
+            raise columns.settings.too_many_pairs(record.source)
         models.setdefault(name, set()).add(name_in(cells.get("model")))
         if "" in models and len(models) > 1:
             raise InputError(f"{record.place}: some rows name a variant and some do not. Fill in each row's.")

@@ -124,7 +124,5 @@ class Rows:
     model_names: tuple[str, ...] = ()
     # Who gave the recorded verdicts, if the source says.
     recorded_by: str | None = None
-    # It has more rows than the `max_pairs` setting allows, so none is read.
-    too_many: bool = False
     # The columns that the judge does not see. Read after the rows.
     unseen_columns: Collection[str] = ()

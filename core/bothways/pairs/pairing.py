@@ -4,21 +4,25 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import ceil
+from operator import attrgetter
 from typing import TypeAlias
 
 from bothways.errors import InputError
 from bothways.model import Label, Side
+from bothways.pairs.held import Held
 from bothways.pairs.joins import refuse_different_questions
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
-from bothways.pairs.prepare import PairMaker, Rendered, lookup, rendered
-from bothways.pairs.render import case_of, digest
+from bothways.pairs.prepare import PairMaker, Rendered, rendered
+from bothways.pairs.render import digest
 from bothways.pairs.settings import SourceSettings
 
-Key: TypeAlias = Callable[[Rendered], str | None]
+Key: TypeAlias = Callable[[Held], str | None]
 Match: TypeAlias = tuple[Rendered, Rendered]
 # The baseline's and the candidate's trials of one task.
-Trials: TypeAlias = tuple[list[Rendered], list[Rendered]]
+Trials: TypeAlias = tuple[list[Held], list[Held]]
+
+_SIDES: tuple[Side, Side] = ("baseline", "candidate")
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,16 @@ class Coverage:
     partial: bool = False
 
 
-def by_case(item: Rendered) -> str | None:
+def by_case(item: Held) -> str | None:
     return item.case
 
 
-def by_platform_key(item: Rendered) -> str | None:
-    return item.output.key or item.case
+def by_platform_key(item: Held) -> str | None:
+    return item.platform_key or item.case
 
 
-def by_named_key(name: str) -> Key:
-    return lambda item: lookup(item.output, name)
+def by_named_key(item: Held) -> str | None:
+    return item.named_key
 
 
 def pair_row(
@@ -73,19 +77,16 @@ def pair_outputs(
 
 
 def pair_variants(
-    baseline: Sequence[Rendered],
-    candidate: Sequence[Rendered],
+    baseline: Sequence[Held],
+    candidate: Sequence[Held],
     maker: PairMaker,
     key: Key,
-    *,
-    named: bool = False,
     coverage: Coverage | None = None,
 ) -> Iterator[Pair | Skipped]:
-    """`named` is true for a key that the user chose, which may join outputs whose inputs differ."""
     baselines, candidates = (
-        _grouped([item for item in side if not _superseded(item)], key) for side in (baseline, candidate)
+        _grouped([item for item in side if not item.superseded], key) for side in (baseline, candidate)
     )
-    keyless = baselines.pop(None, []) + candidates.pop(None, [])
+    keyless = baselines.pop(None, []), candidates.pop(None, [])
     # A candidate with no row at all has failed every case.
     if (candidate or not baseline) and not baselines.keys() & candidates.keys():
         raise InputError(
@@ -95,15 +96,19 @@ def pair_variants(
     tasks = [
         trials
         for name in baselines | candidates
-        for trials in _same_task(baselines.get(name, []), candidates.get(name, []), trusted=named)
+        for trials in _same_task(
+            baselines.get(name, []), candidates.get(name, []), trusted=key is by_named_key
+        )
     ]
     refuse_different_questions([(left[0], right[0]) for left, right in tasks if left and right])
     absences = _Absences(maker, coverage or Coverage(), tasks)
-    for item in keyless:
-        yield absences.of(item, "no_key") if item.side == "baseline" else maker.skipped(item, "no_key")
-    for trials in tasks:
-        yield from _pair_trials(*trials, maker, absences)
-    yield from (maker.skipped(item, "superseded") for item in (*baseline, *candidate) if _superseded(item))
+    yield from (absences.of(item.load("baseline"), "no_key") for item in keyless[0])
+    yield from (maker.skipped(item.load("candidate"), "no_key") for item in keyless[1])
+    for lefts, rights in tasks:
+        loaded = [item.load("baseline") for item in lefts], [item.load("candidate") for item in rights]
+        yield from _pair_trials(*loaded, maker, absences)
+    for side, items in zip(_SIDES, (baseline, candidate), strict=True):
+        yield from (maker.skipped(item.load(side), "superseded") for item in items if item.superseded)
     yield from absences.still_pending()
 
 
@@ -142,34 +147,28 @@ class _Absences:
                 yield Skipped(reason=f"{side}_{self._unfinished}", side=side, id=name, case=name, task="")
 
 
-def _superseded(item: Rendered) -> bool:
-    return item.problem == "superseded"
-
-
-def _grouped(items: Sequence[Rendered], key: Key) -> dict[str | None, list[Rendered]]:
-    groups: dict[str | None, list[Rendered]] = defaultdict(list)
+def _grouped(items: Sequence[Held], key: Key) -> dict[str | None, list[Held]]:
+    groups: dict[str | None, list[Held]] = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
     return groups
 
 
-def _example(items: Sequence[Rendered], key: Key) -> str:
+def _example(items: Sequence[Held], key: Key) -> str:
     if not items:
         return "no output"
-    first = items[0]
-    return f"the key {key(first)!r} with the input {first.task[:120]!r}"
+    return f"the key {key(items[0])!r} with the input {items[0].load('baseline').task[:120]!r}"
 
 
-def _same_task(baselines: list[Rendered], candidates: list[Rendered], *, trusted: bool) -> list[Trials]:
-    """A key may cover different tasks: a dataset item was edited, or a case has several wordings or turns."""
-    left, right = _grouped(baselines, _by_task), _grouped(candidates, _by_task)
+def _same_task(baselines: list[Held], candidates: list[Held], *, trusted: bool) -> list[Trials]:
+    """A key may cover different tasks: a dataset item was edited, or a case has several wordings or turns.
+
+    A key that the user chose is `trusted` to join outputs whose inputs differ.
+    """
+    left, right = (_grouped(side, attrgetter("wording")) for side in (baselines, candidates))
     if len(left) == len(right) == 1 and (trusted or baselines[0].case == candidates[0].case):
         return [(baselines, candidates)]
     return [(left.get(task, []), right.get(task, [])) for task in left | right]
-
-
-def _by_task(item: Rendered) -> str:
-    return f"{item.case} {case_of(item.task)}" if item.output.case else item.case
 
 
 def _pair_trials(

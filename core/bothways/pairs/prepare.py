@@ -41,6 +41,8 @@ class Rendered:
     # See `Answer`.
     thinking: bool = False
     dump: str | None = None
+    # The output came as text that spells no JSON.
+    is_plain: bool = False
 
     @property
     def usable(self) -> bool:
@@ -89,7 +91,7 @@ def rendered(
     if context is not None:
         result.context = result.part("context", render_context, context)
     if not result.problem:
-        result.part(f"{side} output", lambda value: _read_answer(result, value, settings), output.value)
+        result.part("output", lambda value: _read_answer(result, value, settings), output.value)
     if output.prompt is not None and not settings.input_field:
         result.prompt = result.part("prompt", render, output.prompt).lstrip()
     return result
@@ -127,6 +129,7 @@ def _read_answer(item: Rendered, value: Any, settings: SourceSettings) -> None:
         value = without_field(value, settings.context)
     answer = answer_of(value, item.task, keep_thinking=settings.keep_thinking)
     item.text, item.thinking, item.dump = answer
+    item.is_plain = not answer.dump and is_text(value)
     if answer.failed:
         item.problem = "error"
     elif item.output.earlier:
@@ -208,9 +211,9 @@ class PairMaker:
 def _texts(baseline: Rendered, candidate: Rendered) -> tuple[str, str]:
     one, other = baseline.text, candidate.text
     # An app that prints a whole API message where the other prints the answer has a fault that users would see.
-    if baseline.dump and is_text(candidate.output.value):
+    if baseline.dump and candidate.is_plain:
         one = baseline.dump
-    elif candidate.dump and is_text(baseline.output.value):
+    elif candidate.dump and baseline.is_plain:
         other = candidate.dump
     tidy = without_lone_space(one), without_lone_space(other)
     return tidy if tidy[0] != tidy[1] or one == other else (one, other)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from bothways.criteria import CriteriaSettings
+from bothways.errors import InputError
 from bothways.limits import MAX_PAIRS
 from bothways.section import M, RequestSettings, validated
 from bothways.tables.moments import TypedMoment
@@ -55,6 +56,12 @@ class SourceSettings(RequestSettings, CriteriaSettings):
         """The verdicts are to come from the source. The whole settings have a `judge`; this section has none."""
         judge = getattr(self, "judge", None)
         return isinstance(judge, str) and judge.partition(":")[0].strip().lower() == "recorded"
+
+    def too_many_pairs(self, source: str) -> InputError:
+        return InputError(
+            f"{source} has over {self.max_pairs:,} pairs, the most in a run (`max_pairs`). "
+            "Compare a sample of the cases."
+        )
 
     def for_platform(self, name: str, model: type[M]) -> M:
         """The `[platforms.NAME]` table, checked against an adapter's own model."""

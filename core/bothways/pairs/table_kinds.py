@@ -33,7 +33,7 @@ def table_content(
     ):
         return variants_in(read, first, columns)
     if not alone:
-        raise both_variants_in(first.place.rpartition(", ")[0] or first.place)
+        raise both_variants_in(first.source)
     return rows_from_records(first, rest, settings)
 
 

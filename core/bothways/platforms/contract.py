@@ -1,12 +1,15 @@
 """The tests that every adapter must pass. Needs pytest; docs/writing-an-adapter.md shows how to use them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from statistics import fmean
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import pytest
 
 import bothways
+from bothways.model import Verdict
+from bothways.platforms.adapter import Adapter, Review, ReviewItem
+from bothways.platforms.spans import ToolStep
 
 
 class Sample(NamedTuple):
@@ -47,7 +50,12 @@ def abstains_on_some(task: str, a: str, b: str) -> str:
     return "ABSTAIN" if task < "Question 3" else "A" if len(a) < len(b) else "B"
 
 
-def assert_scores_match(platform: Platform, report: "bothways.Report", prefix: str = "bothways") -> None:
+def by_criterion(task: str, a: str, b: str, criteria: Mapping[str, str]) -> dict[str, str]:
+    return {"depth": prefers_longer(task, a, b), "brevity": abstains_on_some(task, a, b)}
+
+
+def assert_scores_match(platform: Platform, report: Any, prefix: str = "bothways") -> None:
+    """`report` may be that of one criterion. The row of an unanswered case scores 0, and is among the losses."""
     scores = platform.scores(prefix)
     assert len(scores["win"]) == report.wins + report.losses + report.ties
     assert len(scores["flip"]) == report.pairs
@@ -61,7 +69,7 @@ class PullContract:
     def test_pairs_each_case_and_counts_the_rest(self, platform: Platform) -> None:
         report = bothways.compare(*platform.load(SAMPLES), judge=prefers_longer, controls=False)
         assert (report.cases, report.pairs, report.identical) == (11, 10, 1)
-        assert (report.wins, report.losses, report.ties) == (6, 3, 2)
+        assert (report.wins, report.losses, report.ties) == (6, 4, 2)
         assert report.unanswered == 1
 
     def test_the_judge_gets_each_text_unchanged(self, platform: Platform) -> None:
@@ -108,3 +116,105 @@ class AdapterContract(PullContract):
         second = bothways.compare(*sources, judge=abstains_on_some, push=True, name="second")
         assert_scores_match(platform, first)
         assert_scores_match(platform, second, "bothways_second")
+
+    def test_each_criterion_has_scores_of_its_own(self, platform: Platform) -> None:
+        sources, criteria = (
+            platform.load(SAMPLES),
+            {"depth": "Which says more?", "brevity": "Which is shorter?"},
+        )
+        for _ in range(2):
+            report = bothways.compare(*sources, judge=by_criterion, criteria=criteria, push=True)
+            assert report.criteria["depth"].win_rate != report.criteria["brevity"].win_rate
+            assert_scores_match(platform, report)
+            for name in criteria:
+                assert_scores_match(platform, report.criteria[name], f"bothways_{name}")
+
+
+def _shown(*sources: str, **settings: Any) -> set[frozenset[str]]:
+    """The two outputs of each pair that the judge is shown."""
+    shown = set()
+
+    def judge(task: str, a: str, b: str) -> str:
+        shown.add(frozenset((a, b)))
+        return "TIE"
+
+    bothways.compare(*sources, judge=judge, controls=False, **settings)
+    return shown
+
+
+TRIALS = [Sample("Again?", f"Old {n}.", f"New {n}.") for n in (2, 0, 3, 1)]
+
+
+class TrialContract:
+    """For a platform whose `load` stores samples with equal input as trials, in the order given."""
+
+    def test_the_nth_trial_meets_the_nth(self, platform: Platform) -> None:
+        assert _shown(*platform.load(TRIALS)) == {frozenset(sample[1:]) for sample in TRIALS}
+
+
+class ScorerContract:
+    """For a scorer inside the platform's eval loop. It needs a `score` fixture.
+
+    `score(samples, judge)` stores the baseline's outputs, runs the candidate's through the scorer in order, and
+    returns the report on that run.
+    """
+
+    def test_the_scorer_and_its_report_pair_trials_in_order(self, score: Callable[..., Any]) -> None:
+        shown = []
+
+        def judge(task: str, a: str, b: str) -> str:
+            shown.append(frozenset((a, b)))
+            return "A" if a > b else "B"
+
+        report = score(TRIALS, judge)
+        assert set(shown) == {frozenset(sample[1:]) for sample in TRIALS}
+        assert (report.cases, report.pairs, len(shown)) == (1, 4, 8)
+
+
+class TrajectoryContract:
+    """For a platform that records tool calls as spans. It needs a `load_agent` fixture.
+
+    `load_agent(steps, answer)` stores one case whose baseline is the bare `answer`, and whose candidate made
+    these tool calls before the same answer. It returns the SOURCE strings.
+    """
+
+    def test_the_judge_sees_each_call_with_its_result_or_error(
+        self, load_agent: Callable[[Sequence[ToolStep], str], list[str]]
+    ) -> None:
+        steps = [
+            ToolStep("search", {"q": "rain"}, None, "timed out"),
+            ToolStep("search", {"q": "rain"}, "Wet"),
+        ]
+        call = '[assistant]\nTool call: search\n{\n  "q": "rain"\n}\n\n[tool]\n'
+        expected = f"{call}Error: timed out\n\n{call}Wet\n\n[assistant]\nIt rains."
+        assert _shown(*load_agent(steps, "It rains."), trajectory=True) == {
+            frozenset(("It rains.", expected))
+        }
+
+
+class ReviewContract:
+    """For a platform with a review queue. It needs `adapter` and `vote` fixtures, and an empty `review`.
+
+    `vote(task, verdicts)` answers the queued item with that task, once as each of several reviewers.
+    """
+
+    def test_each_reviewers_vote_comes_back_for_the_core_to_count(
+        self, adapter: Adapter, review: Review, vote: Callable[[str, Sequence[Verdict]], None]
+    ) -> None:
+        votes: dict[str, list[Verdict]] = {
+            "most": ["A", "A", "B", "TIE"],
+            "split": ["A", "B"],
+            "one": ["TIE"],
+        }
+        review.items = [
+            ReviewItem(key=key, task=f"{key}?", reference=None, a="Left.", b="Right.", candidate=None)
+            for key in (*votes, "none")
+        ]
+        assert adapter.send_review(review).confirmed == 4
+        for key, verdicts in votes.items():
+            vote(f"{key}?", verdicts)
+        fetched = adapter.fetch_review(review)
+        found = {
+            key: [each] if isinstance(each, str) else sorted(each.values()) for key, each in fetched.items()
+        }
+        assert {key: each for key, each in found.items() if each} == votes

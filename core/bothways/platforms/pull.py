@@ -98,7 +98,7 @@ def pull(
         for chunk in chunks(items, most=_CHUNK_PAIRS, size=_characters, room=_CHUNK_CHARACTERS):
             _save(chunk, stored, store, run)
             if stored.pairs > settings.max_pairs:
-                raise _too_many(stored.candidate.source, settings)
+                raise settings.too_many_pairs(stored.candidate.source)
         # A candidate that failed every case has lost, and gets its decision.
         if not (stored.pairs or may_be_empty or (stored.unanswered and not recorded)):
             raise InputError(_nothing_to_judge(stored.candidate.source, stored.skipped))
@@ -134,13 +134,6 @@ def _without_effect(settings: SourceSettings, stored: Stored, matchup: Matchup |
         yield f"No pair has any context under {settings.context!r}. Check --context."
 
 
-def _too_many(source: str, settings: SourceSettings) -> InputError:
-    return InputError(
-        f"{source} has over {settings.max_pairs:,} pairs, the most in a run (`max_pairs`). "
-        "Compare a sample of the cases."
-    )
-
-
 def _nothing_to_judge(source: str, reasons: Counter[str]) -> str:
     if "no_verdict" in reasons:
         return (
@@ -159,8 +152,6 @@ def _from_rows(
 ) -> tuple[Stored, PairMaker, Iterator[Item]]:
     rows = pulled.content
     assert isinstance(rows, Rows)
-    if rows.too_many:
-        raise _too_many(pulled.source, settings)
     baseline, candidate = (
         StoredVariant(
             name=storable(name), platform=pulled.platform, source=pulled.source, unpushable=_NO_PUSH
@@ -191,8 +182,7 @@ def _row_items(row: Row | Skipped, maker: PairMaker, settings: SourceSettings, r
 
 def _from_variants(matchup: Matchup, settings: SourceSettings) -> tuple[Stored, PairMaker, Iterator[Item]]:
     baseline, candidate = matchup.baseline, matchup.candidate
-    if min(len(baseline.outputs), len(candidate.outputs)) > settings.max_pairs:
-        raise _too_many(candidate.pulled.source, settings)
+    outputs = baseline.outputs, candidate.outputs
     _refuse_shared_rows(baseline, candidate)
     old, new = baseline.variant, candidate.variant
     maker = PairMaker.of(
@@ -200,21 +190,15 @@ def _from_variants(matchup: Matchup, settings: SourceSettings) -> tuple[Stored, 
         [*old.model_names, *new.model_names],
         show_reference=not (old.is_reference or new.is_reference),
     )
-    made = pair_variants(
-        baseline.rendered_as("baseline"),
-        candidate.rendered_as("candidate"),
-        maker,
-        _key(matchup, settings),
-        named=bool(settings.pair_by),
-        coverage=Coverage(new.was_asked, old.pending, new.pending, settings.partial),
-    )
+    coverage = Coverage(new.was_asked, old.pending, new.pending, settings.partial)
+    made = pair_variants(*outputs, maker, _key(matchup, settings), coverage)
     stored = Stored(baseline.stored(), candidate.stored(), [matchup.note] if matchup.note else [])
     return stored, maker, map(Item, made)
 
 
 def _key(matchup: Matchup, settings: SourceSettings) -> Key:
     if settings.pair_by:
-        return by_named_key(settings.pair_by)
+        return by_named_key
     space = matchup.baseline.variant.key_space
     return by_platform_key if space and space == matchup.candidate.variant.key_space else by_case
 
@@ -223,21 +207,14 @@ def _refuse_shared_rows(baseline: Chosen, candidate: Chosen) -> None:
     """Two filters that overlap would pair a row with itself, which is a free tie."""
     if baseline.pulled.platform != candidate.pulled.platform:
         return
-    taken = set(_addresses(baseline, "baseline"))
-    for address, place in _addresses(candidate, "candidate").items():
-        if address in taken:
+    same_experiment = baseline.variant.ref == candidate.variant.ref
+    for address in filter(baseline.addresses.__contains__, candidate.addresses):
+        # Without a link, a row's reference may be unique only within its experiment.
+        if same_experiment or orjson.loads(address)[0]:
             raise InputError(
-                f"{place} belongs to the baseline as well. Narrow the sources so that no row is in both."
+                f"{candidate.addresses[address]} belongs to the baseline as well. Narrow the sources so that no "
+                "row is in both."
             )
-
-
-def _addresses(chosen: Chosen, side: Side) -> dict[bytes, str]:
-    """Where each row stands on its platform, with its place for a message."""
-    return {
-        orjson.dumps([item.output.url or chosen.variant.ref, item.output.ref]): item.place
-        for item in chosen.rendered_as(side)
-        if item.output.ref is not None and item.problem != "superseded"
-    }
 
 
 def _characters(item: Item) -> int:

@@ -3,18 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import orjson
+
 from bothways import plugins
 from bothways.errors import InputError, nearest
 from bothways.model import Side
 from bothways.pairs.from_python import table_from_python
-from bothways.pairs.outputs import Output, Rows, Variant
-from bothways.pairs.prepare import Rendered, rendered
+from bothways.pairs.held import Held, Holder
+from bothways.pairs.outputs import Rows, Variant
+from bothways.pairs.prepare import rendered
 from bothways.pairs.roles import baseline_by_name, counterparts
 from bothways.pairs.settings import SourceSettings
 from bothways.platforms.adapter import Adapter
@@ -59,26 +62,25 @@ class Chosen:
     settings: SourceSettings
     # The variant's name, with its source where another variant of a ranking has the same.
     name: str = ""
-    _rendered: dict[Side, list[Rendered]] = field(default_factory=dict)
+    # Where each row stands on its platform, with its place for a message. Filled as the outputs are read.
+    addresses: dict[bytes, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.name = self.name or self.variant.name
 
     @cached_property
-    def outputs(self) -> list[Output]:
-        return list(self.variant.outputs())
-
-    def rendered_as(self, side: Side) -> list[Rendered]:
-        if not self._rendered:
-            source = self.pulled.source
-            place = source if source == self.variant.name else f"{source}, {self.variant.name}"
-            self._rendered[side] = [
-                rendered(output, side, f"{place}, row {output.id or number}", self.settings)
-                for number, output in enumerate(self.outputs, 1)
-            ]
-        if side not in self._rendered:
-            self._rendered[side] = [replace(item, side=side) for item in next(iter(self._rendered.values()))]
-        return self._rendered[side]
+    def outputs(self) -> list[Held]:
+        source, variant = self.pulled.source, self.variant
+        place = source if source == variant.name else f"{source}, {variant.name}"
+        holder, held = Holder(self.settings.pair_by), []
+        for number, output in enumerate(variant.outputs(), 1):
+            if number > self.settings.max_pairs:
+                raise self.settings.too_many_pairs(source)
+            item = rendered(output, "candidate", f"{place}, row {output.id or number}", self.settings)
+            if output.ref is not None and output.problem != "superseded":
+                self.addresses[orjson.dumps([output.url, output.ref])] = item.place
+            held.append(holder.hold(item))
+        return held
 
     @property
     def identity(self) -> tuple[str, str]:

@@ -20,6 +20,11 @@ class Record:
     # The names of `values`, in order, as the file spells them.
     header: tuple[object, ...] = ()
 
+    @property
+    def source(self) -> str:
+        """The place, without the row."""
+        return self.place.rpartition(", ")[0] or self.place.partition("[")[0]
+
 
 class ColumnsError(InputError):
     """A table whose columns are not the ones needed. They often show what it is instead."""
