@@ -25,23 +25,22 @@ INCONSISTENT: tuple[Outcome, ...] = (*FLIPS, "unstable")
 
 # Where a setting came from: bothways.toml, a BOTHWAYS_* variable, or a flag or keyword.
 Origin: TypeAlias = Literal["file", "variable", "argument"]
+# Why a person was shown the pair: its case was drawn at random, or the judge could not settle it.
+LabelOrigin: TypeAlias = Literal["sample", "inconsistent"]
+
 # The criterion of a run that names none.
 OVERALL = ""
 
 
 class Judgment(NamedTuple):
-    """One judge's verdict on one criterion, for one presentation of a pair."""
+    """The place in a run of one judge's reply to one presentation. The reply has a verdict for each criterion."""
 
     # The pair's position in its run.
-    pair: int
-    criterion: str
-    # The name of a panel's member, or "" for the run's judge as a whole.
-    judge: str
+    position: int
     order: Order
-    repeat: int
-    verdict: Verdict
-    # The whole reply, which may answer other criteria too.
-    reply: str
+    repeat: int = 0
+    # The judge's place in the panel.
+    member: int = 0
 
 
 class ReviewLabel(NamedTuple):
@@ -51,5 +50,8 @@ class ReviewLabel(NamedTuple):
     key: str
     criterion: str
     reviewer: str
-    # None if the reviewer skipped the pair.
+    # None once it is withdrawn. The row stays, so that an older label file cannot bring the label back.
     choice: Label | None
+    origin: LabelOrigin
+    # In UTC and ISO form, so that the texts sort by time.
+    created: str

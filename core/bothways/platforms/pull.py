@@ -9,7 +9,7 @@ import orjson
 
 from bothways.errors import InputError
 from bothways.judges.base import Reply
-from bothways.model import Side
+from bothways.model import Judgment, Side
 from bothways.pairs.outputs import Recorded, Row, Rows
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import (
@@ -27,7 +27,6 @@ from bothways.pairs.settings import SourceSettings
 from bothways.platforms.sources import Chosen, Matchup, Pulled
 from bothways.store.database import Store
 from bothways.store.records import Run, StoredVariant
-from bothways.store.verdicts import Showing
 from bothways.tables.chunks import chunks
 
 _CHUNK_PAIRS = 5000
@@ -228,7 +227,7 @@ def _characters(item: Item) -> int:
 def _save(chunk: list[Item], stored: Stored, store: Store, run: Run) -> None:
     pairs: list[tuple[int, Pair]] = []
     skipped: list[Skipped] = []
-    recorded: dict[Showing, Reply] = {}
+    recorded: dict[Judgment, Reply] = {}
     for made, verdicts in chunk:
         if isinstance(made, Skipped):
             skipped.append(made)
@@ -236,8 +235,8 @@ def _save(chunk: list[Item], stored: Stored, store: Store, run: Run) -> None:
             stored.unanswered += made.unanswered
             continue
         if verdicts:
-            recorded[Showing(stored.pairs, "baseline_first")] = _reply(verdicts[0])
-            recorded[Showing(stored.pairs, "candidate_first")] = _reply(verdicts[1])
+            recorded[Judgment(stored.pairs, "baseline_first")] = _reply(verdicts[0])
+            recorded[Judgment(stored.pairs, "candidate_first")] = _reply(verdicts[1])
         pairs.append((stored.pairs, made))
         stored.count(made)
     store.pairs.add(run, pairs, skipped)

@@ -9,11 +9,10 @@ import orjson
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from bothways.errors import InputError, first_problem
-from bothways.model import OVERALL, Label
+from bothways.model import OVERALL, Label, LabelOrigin, ReviewLabel
 from bothways.report.wording import count
 from bothways.review.settings import ReviewSettings
 from bothways.store.database import Store
-from bothways.store.labels import Origin, StoredLabel
 from bothways.store.records import Run
 from bothways.tables.atomic import replacing
 
@@ -25,7 +24,7 @@ class _Line(BaseModel, defer_build=True):
     criterion: str = OVERALL
     reviewer: str
     choice: Label | None
-    origin: Origin
+    origin: LabelOrigin
     created: AwareDatetime
 
 
@@ -81,7 +80,7 @@ def _keys(store: Store, run: Run) -> set[str]:
     return {pair.key for pair in store.pairs.judged(run)}
 
 
-def _read(path: Path) -> Iterator[StoredLabel]:
+def _read(path: Path) -> Iterator[ReviewLabel]:
     try:
         lines = path.read_text(encoding="utf-8-sig").split("\n")
     except OSError as error:
@@ -100,4 +99,4 @@ def _read(path: Path) -> Iterator[StoredLabel]:
                 "and delete git's marks."
             ) from None
         created = line.created.astimezone(UTC).isoformat()
-        yield StoredLabel(line.pair, line.criterion, line.reviewer, line.choice, line.origin, created)
+        yield ReviewLabel(line.pair, line.criterion, line.reviewer, line.choice, line.origin, created)

@@ -13,13 +13,12 @@ from bothways.gate.people import Settlement
 from bothways.judges.base import Presentation
 from bothways.judges.questions import criteria_of
 from bothways.measure.sampling import shuffled_cases
-from bothways.model import INCONSISTENT, ORDERS, OVERALL, Decision, Label
+from bothways.model import INCONSISTENT, ORDERS, OVERALL, Decision, Label, LabelOrigin, ReviewLabel
 from bothways.report.assess import settlement
 from bothways.report.view import RunView
 from bothways.report.wording import count
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
 from bothways.review.items import Answer, Item, items_of
-from bothways.store.labels import Origin, StoredLabel
 from bothways.swap.presentations import present
 
 # By an item's index and its reviewer. None withdraws that reviewer's answer.
@@ -33,12 +32,12 @@ _PAIR = "pair"
 class Queue:
     view: RunView
     items: list[Item]
-    origin: Origin
+    origin: LabelOrigin
     # Whether the review ends as soon as the labels decide the release rule.
     settling: bool = False
     # What they have decided, if it does.
     decision: Decision | None = None
-    _labels: list[StoredLabel] | None = field(default=None, init=False)
+    _labels: list[ReviewLabel] | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
         self.refresh()

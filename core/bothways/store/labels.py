@@ -7,30 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Literal, NamedTuple, TypeAlias
 
-from bothways.model import OVERALL, Label
+from bothways.model import OVERALL, Label, LabelOrigin, ReviewLabel
 from bothways.resolve.outcomes import JudgedPair
 from bothways.resolve.votes import majority
 from bothways.store.transactions import writing
 
-# Why a person was shown the pair: its case was drawn at random, or the judge could not settle it.
-Origin: TypeAlias = Literal["sample", "inconsistent"]
-
 # The reviewer of the labels that store format 1 held.
 UNNAMED = ""
-
-
-class StoredLabel(NamedTuple):
-    # `Pair.key`
-    key: str
-    criterion: str
-    reviewer: str
-    # None once it is withdrawn. The row stays, so that an older label file cannot bring the label back.
-    choice: Label | None
-    origin: Origin
-    # In UTC and ISO form, so that the texts sort by time.
-    created: str
 
 
 @dataclass(frozen=True)
@@ -40,7 +24,7 @@ class Labels:
     def save(
         self,
         choices: Mapping[str, Label | None],
-        origin: Origin,
+        origin: LabelOrigin,
         reviewer: str = UNNAMED,
         criterion: str = OVERALL,
     ) -> None:
@@ -55,11 +39,11 @@ class Labels:
                 now = max(now, datetime.fromisoformat(newest) + timedelta(microseconds=1))
             created = now.isoformat()
             self.merge(
-                StoredLabel(key, criterion, reviewer, choice, origin, created)
+                ReviewLabel(key, criterion, reviewer, choice, origin, created)
                 for key, choice in choices.items()
             )
 
-    def merge(self, labels: Iterable[StoredLabel]) -> None:
+    def merge(self, labels: Iterable[ReviewLabel]) -> None:
         """Of one reviewer's labels on a pair, the newer stands. A pair that was sampled stays sampled."""
         with writing(self._db):
             self._db.executemany(
@@ -74,8 +58,8 @@ class Labels:
         """The labels that are saved inside this block are all saved, or none is."""
         return writing(self._db)
 
-    def every(self) -> list[StoredLabel]:
-        return list(map(StoredLabel._make, self._db.execute("SELECT * FROM labels")))
+    def every(self) -> list[ReviewLabel]:
+        return list(map(ReviewLabel._make, self._db.execute("SELECT * FROM labels")))
 
     def add_to_sample(self, keys: Iterable[str], criterion: str = OVERALL) -> None:
         """Those of the pairs that have a label keep it."""

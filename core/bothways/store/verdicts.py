@@ -13,7 +13,7 @@ import orjson
 
 from bothways.judges.base import PASSING, TOO_LONG, Reply
 from bothways.judges.votes import joint_reply, on_criterion, settled_verdict
-from bothways.model import ORDERS, OVERALL, Order, Verdict
+from bothways.model import ORDERS, OVERALL, Judgment, Order, Verdict
 from bothways.pairs.render import storable
 from bothways.redact import blank, keys_in_environment
 from bothways.resolve.outcomes import JudgedPair
@@ -53,16 +53,6 @@ class StoredVerdict(NamedTuple):
         return self.reply.verdict
 
 
-class Showing(NamedTuple):
-    """One presentation's place in a run."""
-
-    position: int
-    order: Order
-    repeat: int = 0
-    # The place in the panel of the judge that answered.
-    member: int = 0
-
-
 @dataclass(frozen=True)
 class Verdicts:
     _db: sqlite3.Connection
@@ -100,14 +90,14 @@ class Verdicts:
                 ((each.verdict, _by_criterion(each.reply), each.from_text, each.number) for each in reread),
             )
 
-    def show(self, run: Run, showings: Iterable[tuple[Showing, int]]) -> None:
-        """Each showing comes with its verdict's number."""
+    def show(self, run: Run, judgments: Iterable[tuple[Judgment, int]]) -> None:
+        """Each judgment comes with its verdict's number."""
         with writing(self._db):
             self._db.executemany(
                 "INSERT OR REPLACE INTO presentations VALUES (?, ?, ?, ?, ?, ?)",
                 (
                     (run.number, position, repeat, ORDERS.index(order), member, number)
-                    for (position, order, repeat, member), number in showings
+                    for (position, order, repeat, member), number in judgments
                 ),
             )
 
@@ -116,7 +106,7 @@ class Verdicts:
         with writing(self._db):
             self._db.execute("DELETE FROM presentations WHERE run = ?", (run.number,))
 
-    def record(self, run: Run, recorded: Mapping[Showing, Reply]) -> None:
+    def record(self, run: Run, recorded: Mapping[Judgment, Reply]) -> None:
         """Verdicts that came with the pairs. Equal ones are stored once."""
         contents = [(reply.verdict, reply.text, _by_criterion(reply)) for reply in recorded.values()]
         distinct = dict(zip(contents, recorded.values(), strict=True))
@@ -172,7 +162,7 @@ class Verdicts:
         """A pair's first reply in each order."""
         return self.replies_at(run, [position], criterion).get(position, ({}, {}))[0]
 
-    def everything(self, run: Run) -> Iterator[tuple[Showing, int, Answer]]:
+    def everything(self, run: Run) -> Iterator[tuple[Judgment, int, Answer]]:
         """Each presentation of a run, by position, with its verdict's number."""
         rows = self._db.execute(
             f"SELECT position, candidate_first, repeat, member, number, key, from_text, {_REPLY} {_OF_RUN} {_IN_ORDER}",
@@ -180,7 +170,7 @@ class Verdicts:
         )
         for position, candidate_first, repeat, member, number, key, from_text, *reply in rows:
             answer = Answer(key and key.hex(), self._reply(reply), bool(from_text))
-            yield Showing(position, ORDERS[candidate_first], repeat, member), number, answer
+            yield Judgment(position, ORDERS[candidate_first], repeat, member), number, answer
 
     def served_models(self, run: Run, member: int | None = None) -> dict[str, int]:
         """How many verdicts each model version gave: to the whole judge, or to one member of a panel."""

@@ -1,4 +1,4 @@
-"""The two showings of a pair."""
+"""The two presentations of a pair."""
 
 from bothways.judges.base import Presentation
 from bothways.model import Order

@@ -29,12 +29,12 @@ def reread(store: Store, run: Run) -> None:
     changed = []
     pairs = store.pairs.texts(run)
     position, pair = -1, None
-    for showing, number, (_, reply, from_text) in store.verdicts.everything(run):
+    for judgment, number, (_, reply, from_text) in store.verdicts.everything(run):
         if not from_text:
             continue
-        while pair is None or position < showing.position:
+        while pair is None or position < judgment.position:
             position, pair = next(pairs)
-        shown = reply.text, reply.finish_reason, present(pair, showing.order)
+        shown = reply.text, reply.finish_reason, present(pair, judgment.order)
         verdicts = verdicts_of(*shown, reply.verdicts)
         verdict = next(iter(verdicts.values()), None) or verdict_of(*shown)
         if (verdict, verdicts) != (reply.verdict, reply.verdicts):

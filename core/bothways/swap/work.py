@@ -6,11 +6,11 @@ from typing import NamedTuple, TypeAlias
 
 from bothways.judges.base import Presentation
 from bothways.judges.votes import joint_reply
-from bothways.model import ORDERS, Order
+from bothways.model import ORDERS, Judgment, Order
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.database import Store
 from bothways.store.records import Run
-from bothways.store.verdicts import Showing, StoredVerdict
+from bothways.store.verdicts import StoredVerdict
 from bothways.swap.presentations import present
 from bothways.swap.spending import Tally
 
@@ -34,7 +34,7 @@ class Work:
         self.plan = run.plan
         # What each member of the judge has spent on this run.
         self.tallies = tallies
-        self._unsaved: list[tuple[Showing, int]] = []
+        self._unsaved: list[tuple[Judgment, int]] = []
 
     @cached_property
     def by_criterion(self) -> dict[str, list[JudgedPair]]:
@@ -60,7 +60,7 @@ class Work:
     def note(self, job: Job, votes: Sequence[StoredVerdict]) -> None:
         """The run shows these verdicts once `save` is called."""
         for member, vote in enumerate(votes):
-            self._unsaved.append((Showing(job.position, job.order, job.repeat, member), vote.number))
+            self._unsaved.append((Judgment(job.position, job.order, job.repeat, member), vote.number))
         if job.repeat == 0:
             replies = [vote.reply for vote in votes]
             for name, pairs in self.by_criterion.items():
