@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from bothways.cli import (
+    audition,
     calibrate,
     compare,
     drift,
@@ -41,6 +42,7 @@ COMMANDS: list[Callable[..., None]] = [
     explain.explain,
     push.push,
     review.review,
+    audition.audition,
     calibrate.calibrate,
     drift.drift,
     compare.compare,
