@@ -14,6 +14,7 @@ from bothways.gate.rules import Rules
 from bothways.judges.base import Judge, JudgeIdentity
 from bothways.judges.registry import OneJudge, load_judge
 from bothways.platforms.adapter import Receipt
+from bothways.platforms.planned import check_push
 from bothways.platforms.pull import Stored, pull
 from bothways.platforms.push import push, refuse_unpushable
 from bothways.platforms.sources import Matchup, Pulled, Source, matchups
@@ -141,6 +142,8 @@ class Pipeline:
             notes=stored.notes,
         )
         self.store.runs.save(run)
+        if push:
+            check_push(self.store, run, settings, partial=bool(settings.early_stop or settings.swap_sample))
         return run
 
     def complete(self, run: Run) -> Result:
