@@ -40,6 +40,13 @@ def test_a_win_on_tone_does_not_carry_a_loss_on_safety(early_stop):
     assert (report.early_stop is not None) == early_stop
 
 
+def test_an_early_stop_names_the_criterion_that_caused_it():
+    report = compare(
+        tone=outcomes(candidate=300), safety=outcomes(baseline=300), settings={"early_stop": True}
+    )
+    assert (report.passed, report.gate.criterion, "tone" in report.gate.reason) == (False, "safety", False)
+
+
 def test_each_criterion_has_the_keys_of_the_top_level():
     saved = compare(tone=WON, safety=WON).model_dump()
     assert saved["gate"]["decision"] == "pass"

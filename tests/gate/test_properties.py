@@ -2,20 +2,39 @@
 
 from collections import Counter
 from dataclasses import replace
+from math import inf
 
 import pytest
-from hypothesis import event, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
+from bothways.gate.claims import Population, condition_claims
+from bothways.gate.release import release_findings
 from bothways.measure.intervals import gate_interval, t_interval, tally
+from bothways.measure.sampling import shuffled_cases
 from bothways.model import INCONSISTENT
-from tests.support.pairs import gate, judged
+from tests.support.pairs import evidence, gate, judged
 
 POLICIES = st.sampled_from(["tie", "unresolved", "review", "consistent-only", "worst-case"])
 RELEASES = st.sampled_from(["not-worse", "better", "no-regression"])
 # The judge's limits are wide open, so that the release rule is what is tested.
-ANY_JUDGE = {"max_flip_rate": 1, "min_slot_a_share": 0, "max_slot_a_share": 1, "max_invalid_rate": 1, "min_cases": 1}
-MOST = {"candidate": 150, "baseline": 80, "tie": 200, "identical": 300, "flip_first": 25, "flip_second": 25, "unstable": 90, "invalid": 6}
+ANY_JUDGE = {
+    "max_flip_rate": 1,
+    "min_slot_a_share": 0,
+    "max_slot_a_share": 1,
+    "max_invalid_rate": 1,
+    "min_cases": 1,
+}
+MOST = {
+    "candidate": 150,
+    "baseline": 80,
+    "tie": 200,
+    "identical": 300,
+    "flip_first": 25,
+    "flip_second": 25,
+    "unstable": 90,
+    "invalid": 6,
+}
 
 
 @st.composite
@@ -24,7 +43,11 @@ def suites(draw):
     cases = [[outcome] for outcome, most in MOST.items() for _ in range(draw(st.integers(0, most)))]
     for trials in draw(st.lists(st.lists(st.sampled_from(list(MOST)), min_size=2, max_size=5), max_size=3)):
         cases += [trials] * draw(st.integers(1, 30))
-    return [judged(case, outcome, category="ab"[case % 2]) for case, trials in enumerate([["tie"], *cases]) for outcome in trials]
+    return [
+        judged(case, outcome, category="ab"[case % 2])
+        for case, trials in enumerate([["tie"], *cases])
+        for outcome in trials
+    ]
 
 
 def release_holds(found):
@@ -38,16 +61,30 @@ def test_doubt_never_helps(pairs, policy, release):
     if gate(pairs, **options).decision == "pass":
         without = gate(sure, **options)
         assert all(reading.result in ("pass", "skipped") for reading in without.readings)
-        assert all(each.win_rate_interval[0] >= each.line for each in without.readings if each.role == "must_reach")
+        assert all(
+            each.win_rate_interval[0] >= each.line for each in without.readings if each.role == "must_reach"
+        )
 
 
-@given(st.integers(0, 60), st.integers(25, 200), st.integers(0, 3000), st.sampled_from(["tie", "identical", "unstable"]), st.booleans(), POLICIES, RELEASES)
+@given(
+    st.integers(0, 60),
+    st.integers(25, 200),
+    st.integers(0, 3000),
+    st.sampled_from(["tie", "identical", "unstable"]),
+    st.booleans(),
+    POLICIES,
+    RELEASES,
+)
 def test_ties_carry_nobody(wins, more_losses, ties, kind, crashes, policy, release):
     losses = 2 * wins + more_losses
     outcomes = ["candidate"] * wins + ["baseline"] * (0 if crashes else losses) + [kind] * ties
     pairs = [judged(case, outcome) for case, outcome in enumerate(["tie", *outcomes])]
     found = gate(pairs, unanswered=losses * crashes, policy=policy, release=release, **ANY_JUDGE)
-    assert found.decision == "fail" or (found.decision, policy, kind) == ("inconclusive", "worst-case", "unstable")
+    assert found.decision == "fail" or (found.decision, policy, kind) == (
+        "inconclusive",
+        "worst-case",
+        "unstable",
+    )
 
 
 @given(suites(), st.lists(st.integers(1, 7), min_size=1, max_size=9), POLICIES, RELEASES, st.booleans())
@@ -81,6 +118,25 @@ def test_a_worst_case_decision_stands_however_the_flips_fall(pairs, release):
     if against:
         settled = [judged(pair.case, against) if pair.outcome in INCONSISTENT else pair for pair in pairs]
         assert gate(settled, release=release, **ANY_JUDGE).decision == decision
+
+
+@given(suites(), st.integers(0, 40), POLICIES, RELEASES)
+def test_a_claim_that_is_true_of_all_cases_says_what_the_full_gate_says(pairs, unanswered, policy, release):
+    """The early stop is only as sound as this algebra."""
+    found = evidence(pairs, unanswered=unanswered, policy=policy, release=release)
+    for finding in release_findings(found):
+        if (condition := finding.condition).category is None:
+            population = Population(pairs, found.scope.lost)
+            counted = (
+                condition.role == "must_reach" and not condition.counting and policy != "consistent-only"
+            )
+            met, not_met = condition_claims(population, condition, always_counted=counted)
+            for case in shuffled_cases(pairs, 0):
+                population.see(case, ())
+            assert met.evidence < inf or finding.result == "pass"
+            assert not_met.evidence < inf or finding.result != "pass"
+            # Nor may the claims be so cautious that they miss a clear result.
+            assert abs(finding.room) < 0.1 or len(population.known) or inf in (met.evidence, not_met.evidence)
 
 
 @given(st.lists(st.sampled_from([0, 0.25, 0.5, 1]), min_size=1, max_size=200), st.sampled_from([0.05, 0.001]))

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bothways.gate.checks import CALIBRATION, Gate
 from bothways.gate.evidence import Evidence
-from bothways.gate.people import cases_to_label
+from bothways.gate.people import cases_to_label, cases_without_label
 from bothways.gate.release import WhatIf, grown, release_findings, worst
 from bothways.gate.sample import FEWEST_CASES, commonest_gap
 from bothways.gate.table import apply_table
@@ -15,6 +15,8 @@ from bothways.resolve.outcomes import JudgedPair
 
 # Nobody adds more cases than this to settle one release.
 _MOST_MORE_CASES = 10_000
+# Past this many, another judge is the quicker way.
+_MANY_LABELS = 150
 _STEADIER_JUDGE = (
     "For a steadier judge, `bothways audition` tries others and their panels, "
     "and `--repeats 3` shows whether the flips are only noise."
@@ -101,7 +103,7 @@ class _Adviser:
             max(round(size.limit - size.value), settling or 0), settles=settling is not None
         )
         people = self._people() if size.value >= FEWEST_CASES else None
-        return f"{people} Or: {cases}" if people else cases
+        return f"{people} {cases}" if people else cases
 
     def _for_unreliable_judge(self) -> str:
         failed = {name for name, check in self._blocking.items() if check.result == "fail"}
@@ -109,7 +111,11 @@ class _Adviser:
             return self._for_invalid_pairs()
         if failed & {"agreement", "verbosity"}:
             return self._people() or "Compare other judges on these labels with `bothways audition`."
-        return self._worst_case() or " ".join(filter(None, [self._people(), _STEADIER_JUDGE]))
+        if step := self._worst_case():
+            return step
+        steps = [self._people(), _STEADIER_JUDGE]
+        many_labels = (self._gate.more_labels or 0) > _MANY_LABELS
+        return " ".join(filter(None, reversed(steps) if many_labels else steps))
 
     def _for_open_question(self) -> str:
         if "compared" in self._blocking and "finished" not in self._blocking:
@@ -186,6 +192,8 @@ class _Adviser:
         if self._gate.more_labels is None:
             return None
         command = self._command("review", "--settle")
+        if self._gate.more_labels == cases_without_label(self._evidence):
+            return f"People can decide with {command}, though it may take labels on all {self._gate.more_labels:,} cases."
         return (
             f"Let people decide with {command}: labels on about {self._gate.more_labels:,} cases should do."
         )

@@ -42,16 +42,28 @@ def needs_controls(evidence: Evidence) -> bool:
 def decide_over_criteria(gates: Mapping[str, Gate], gated: list[str]) -> Gate:
     """Each gated criterion must pass. The first criterion's checks stay, like its figures, at the top level."""
     first = next(iter(gates))
-    in_order = sorted(gated, key=lambda name: list(_RESULTS).index(gates[name].decision))
-    deciding = gates[in_order[0]]
-    named = [name for name in in_order if gates[name].decision != "pass"] or gated
+    not_passed = [name for name in gated if gates[name].decision != "pass"]
+    # Where one criterion stopped the run early, the others are merely unsettled and have no cause to name.
+    blocking = [
+        name
+        for name in not_passed
+        if any(check.result in ("fail", "undecided") for check in gates[name].checks)
+    ]
+    named = sorted(
+        blocking or not_passed or gated, key=lambda name: list(_RESULTS).index(gates[name].decision)
+    )
+    deciding = gates[named[0]]
+    step = deciding.next_step
     return deciding.model_copy(
         update={
             "checks": [
                 *(gates[first].checks if first in gated else skipped(gates[first].checks)),
                 *(_criterion_check(name, gate, gated=name in gated) for name, gate in gates.items()),
             ],
-            "criterion": in_order[0],
+            "criterion": named[0],
+            "next_step": step
+            if deciding.decision == "pass"
+            else f"For {named[0]}: {step[0].lower()}{step[1:]}",
             "reason": " ".join(f"On {name}: {gates[name].reason}" for name in named),
         }
     )

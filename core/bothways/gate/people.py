@@ -96,10 +96,13 @@ def as_labelled(pair: JudgedPair) -> JudgedPair:
     return replace(pair, baseline_first=first, candidate_first=second)
 
 
+def cases_without_label(evidence: Evidence) -> int:
+    return evidence.scope.whole.cases.count_with(lambda pair: pair.differs and not pair.review_label)
+
+
 def cases_to_label(evidence: Evidence) -> int | None:
     """About how many more would settle it; None if no case is left."""
-    scope, line = evidence.scope.whole, evidence.rules.line
-    left = scope.cases.count_with(lambda pair: pair.differs and not pair.review_label)
+    left, line = cases_without_label(evidence), evidence.rules.line
     if line is None or not left:
         return None
     sample = Cases(evidence.labelling.random)

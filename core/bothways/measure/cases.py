@@ -11,7 +11,7 @@ from bothways.resolve.outcomes import JudgedPair
 
 # Pairs that agree in these count alike in every figure.
 _COUNTED_BY = ("baseline_first", "candidate_first", "identical", "unanswered", "label", "review_label")
-_kind_of = attrgetter(*_COUNTED_BY)
+_kind_of, _case_of = attrgetter(*_COUNTED_BY), attrgetter("case")
 
 # How many pairs of each kind one case holds.
 Profile: TypeAlias = frozenset[tuple[tuple[Any, ...], int]]
@@ -31,11 +31,17 @@ class Metric(NamedTuple):
 
 class Cases:
     def __init__(self, pairs: Iterable[JudgedPair]) -> None:
-        kinds = defaultdict(list)
-        for pair in pairs:
-            kinds[pair.case].append(_kind_of(pair))
+        pairs = list(pairs)
+        if len(set(map(_case_of, pairs))) == len(pairs):
+            # The usual suite, in which each case has one pair, needs no grouping.
+            cases: Counter[tuple[Any, ...]] = Counter(zip(map(_kind_of, pairs)))
+        else:
+            kinds = defaultdict(list)
+            for pair in pairs:
+                kinds[pair.case].append(_kind_of(pair))
+            cases = Counter(map(tuple, kinds.values()))
         self._profiles: Counter[Profile] = Counter()
-        for case, times in Counter(map(tuple, kinds.values())).items():
+        for case, times in cases.items():
             self._profiles[frozenset(Counter(case).items())] += times
 
     @classmethod

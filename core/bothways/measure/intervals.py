@@ -18,12 +18,13 @@ ALPHA = 0.05
 
 def tally(values: Iterable[tuple[str, float | None]]) -> Tally:
     """Sum (case, value) by case. None is left out."""
-    cases: dict[str, tuple[float, float]] = {}
+    totals: dict[str, float] = {}
+    counts: dict[str, float] = {}
     for case, value in values:
         if value is not None:
-            total, count = cases.get(case, (0.0, 0))
-            cases[case] = (total + value, count + 1)
-    return Counter(cases.values())
+            totals[case] = totals.get(case, 0.0) + value
+            counts[case] = counts.get(case, 0) + 1
+    return Counter(zip(totals.values(), counts.values(), strict=True))
 
 
 def total_weight(cases: Tally) -> float:

@@ -8,13 +8,15 @@ from typing import Literal
 from pydantic import Field
 
 from bothways.measure.agreement import is_right, with_clear_winner
+from bothways.measure.cases import Cases, Metric
 from bothways.measure.estimate import Estimate, MaybeEstimated, Measured
-from bothways.measure.intervals import IntervalMethod, rate, t_interval
+from bothways.measure.figures import FLIP_RATE
+from bothways.measure.intervals import IntervalMethod, estimate, rate, t_interval
 from bothways.measure.length_control import LengthControl, length_group
-from bothways.model import FLIPS, Policy
+from bothways.model import Policy
 from bothways.resolve.outcomes import JudgedPair
 
-# Cases on each side without which finding no bias says nothing.
+# With fewer cases on a side, a bias could easily go unseen.
 MIN_CASES = 20
 
 _EDGES = (1.25, 2)
@@ -121,8 +123,9 @@ def length_bias(labelled: Sequence[JudgedPair], method: IntervalMethod) -> Lengt
 
 
 def _bucket(name: str, pairs: Sequence[JudgedPair], policy: Policy, method: IntervalMethod) -> Bucket:
-    wins = rate(((pair.case, pair.score(policy)) for pair in pairs), method)
-    flips = rate(((pair.case, pair.outcome in FLIPS) for pair in pairs), method)
+    cases = Cases(pairs)
+    wins = estimate(cases.by_pair(Metric(lambda pair: pair.score(policy))), method)
+    flips = estimate(cases.by_pair(FLIP_RATE), method)
     return Bucket(
         length_ratio=name,
         pairs=len(pairs),

@@ -41,7 +41,7 @@ def resolve(baseline_first: Verdict, candidate_first: Verdict) -> Outcome:
 
 
 def winner(verdict: Verdict | None, order: Order) -> Label | None:
-    """Whom one verdict favours; None if it is no answer."""
+    """Whom one verdict favours; None if it names neither a side nor a tie."""
     return _WINNERS[order].get(verdict) if verdict else None
 
 
