@@ -5,10 +5,17 @@ DEMO := $(BIN)/bothways run promptfoo:examples/demo/results.json --judge python:
 
 .PHONY: demo test lint docs
 
-# The first judge must be caught (exit 1), and the second must pass.
+# The first judge must pass, the second must be caught (exit 1), and labels must then settle its run.
+# The store starts empty each time, since it would keep those labels.
+demo: export BOTHWAYS_HOME = out/demo-store
 demo: $(VENV)/installed
-	$(DEMO):leans_on_position --out out/leans_on_position; test $$? -eq 1
+	rm -rf out/demo-store out/review.csv
 	$(DEMO):checks_facts --out out/checks_facts
+	$(DEMO):leans_on_position --out out/leans_on_position; test $$? -eq 1
+	$(BIN)/bothways review --settle --export out/review.csv
+	$(BIN)/python examples/demo/fill_sheet.py out/review.csv 40
+	$(BIN)/bothways review --import out/review.csv --reviewer stand-in
+	$(BIN)/bothways report --out out/settled
 
 test: $(VENV)/installed-dev
 	$(BIN)/python tests/promptfoo/install.py

@@ -8,7 +8,7 @@ from zlib import crc32
 import pytest
 
 if TYPE_CHECKING:
-    from bothways.report.model import Report
+    from bothways.api import Report
 
 _PROPERTY = "bothways"
 

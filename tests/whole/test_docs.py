@@ -98,7 +98,8 @@ def test_commands_run(page, workspace):
                 line = line.replace("--export", "--sample 3 --export")
             result = bothways(*workspace(line))
             # An untouched sheet has no answer to import.
-            assert result.exit_code in (0, 1) or ("--import" in line and "answer" in result.output), (
+            promised = [int(status) for status in re.findall(r"# exits (\d)", line)] or (0, 1)
+            assert result.exit_code in promised or ("--import" in line and "answer" in result.output), (
                 f"{line}\n{result.output}"
             )
 
