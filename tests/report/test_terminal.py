@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from bothways.pipeline import stored_run
+from bothways.report.markdown import markdown
 from bothways.report.terminal import print_report
 from tests.report.runs import (
     FLIP,
@@ -12,6 +14,7 @@ from tests.report.runs import (
     VERDICTS_FOR,
     WIN,
     hostile_pairs,
+    listed_pairs,
     pairs,
     prefers_new,
     recorded,
@@ -146,3 +149,41 @@ def test_markup_and_escapes_stay_text(shown):
     text = shown(recorded(hostile_pairs(), "recorded:[red]rich[/red] \x1b[2J\x07\u202e"))
     assert r"[red]rich[/red] \x1b[2J\x07\u202e" in text
     assert text.isprintable()
+
+
+def test_a_panel_shows_each_members_votes(shown):
+    def first(task, a, b):
+        return "A"
+
+    def last(task, a, b):
+        return prefers_new(task, a, b)
+
+    text = shown(recorded(pairs([WIN] * 60), [prefers_new, first, last]))
+    assert "python:first 120/0/0 50.0% 100.0% 100.0%" in text
+    # It was asked only where the other two disagreed.
+    assert "python:last 0/60/0 100.0% n/a n/a" in text
+    votes = [
+        (each["judge"], each["verdict"])
+        for each in listed_pairs()[0]["panel"]
+        if each["order"] == "baseline_first"
+    ]
+    assert votes == [("python:prefers_new", "B"), ("python:first", "A"), ("python:last", "B")]
+
+
+def test_it_says_that_people_decided_and_where_they_disagree(shown):
+    recorded(pairs([FLIP] * 60, category="refunds"))
+    with stored_run("latest", {}) as (view, _):
+        keys = [pair.key for pair in view.every_pair]
+        view.store.labels.save(dict.fromkeys(keys, "candidate"), "sample", "ann")
+        view.store.labels.save({keys[0]: "baseline", keys[1]: "candidate"}, "sample", "bo")
+    with stored_run("latest", {}) as (view, _):
+        text = shown(view.report)
+    assert "trusted? It does not matter here: people decided." in text
+    assert "Reviewers disagree on 1 of the 2 pairs that several labelled." in text
+    assert "| refunds | 1 |" in markdown(view.report)
+
+
+def test_pairs_that_labels_settled_are_not_called_unresolved(shown):
+    text = shown(recorded(pairs([WIN] * 50 + [FLIP] * 5, label="candidate"), policy="review"))
+    assert "Labels settled 5 of the 5 flipped and unstable pairs." in text
+    assert "unresolved" not in text

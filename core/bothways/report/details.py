@@ -15,6 +15,7 @@ from bothways.report.wording import (
     Section,
     Table,
     count,
+    dollars,
     estimate,
     excerpt,
     linked_count,
@@ -134,7 +135,7 @@ def spending(usage: Usage, calls_now: int) -> str:
         parts.append(f"{count(usage.reused, 'verdict')} reused")
     if usage.input_tokens is not None:
         parts.append(f"{usage.input_tokens:,} tokens in, {usage.output_tokens or 0:,} out")
-        parts.append("price unknown" if usage.cost is None else f"${usage.cost:,.4f}")
+        parts.append("price unknown" if usage.cost is None else dollars(usage.cost))
     return "; ".join(parts) + "."
 
 

@@ -7,7 +7,7 @@ from bothways.gate.checks import Check, percent, percent_against
 from bothways.model import INCONSISTENT, Decision
 from bothways.report import why
 from bothways.report.details import details, spending
-from bothways.report.findings import on_judge, on_win_rate
+from bothways.report.findings import on_judge, on_win_rate, panel
 from bothways.report.model import Report
 from bothways.report.remarks import remarks
 from bothways.report.wording import (
@@ -30,6 +30,8 @@ _RATES = {
     "slot_a_share": Linked("Slot-A share", outcome="flipped"),
     "invalid_rate": Linked("Invalid pairs", outcome="invalid"),
 }
+# The results of the judge's other checks that a short summary leaves out.
+_ROUTINE = dict.fromkeys(("picks", "agreement"), ("pass", "skipped"))
 _LIMITS = {
     "none": "These limits are placeholders until you run 'bothways calibrate'.",
     "stale": "These limits are placeholders until you run 'bothways calibrate' again.",
@@ -114,6 +116,7 @@ class Document:
 
 def compose(report: Report) -> Document:
     checks = [_check_line(check, report) for check in report.gate.checks]
+    judge_was_used = any(check.about == "judge" and check.result != "skipped" for check in checks)
     candidate, baseline = variant_names(report)
     headline = _headline(report)
     named = f"Candidate{candidate} against baseline{baseline}." if candidate or baseline else headline
@@ -125,7 +128,7 @@ def compose(report: Report) -> Document:
         trust=f"Can this judge be trusted? {_trusted(report)}",
         method=_method(report),
         checks=checks,
-        limits=_LIMITS.get(report.calibration),
+        limits=_LIMITS.get(report.calibration) if judge_was_used else None,
         on_judge=on_judge(report),
         tally=_tally(report),
         win_rate=_win_rate(report),
@@ -139,18 +142,19 @@ def compose(report: Report) -> Document:
         headline=headline,
         reason=report.gate.reason,
         next_step=f"Next: {report.gate.next_step}",
-        leading=[
-            *filter(
-                None,
-                [
-                    why.why_it_lost(report),
-                    why.criteria(report),
-                    why.themes(report.themes) if report.themes else None,
-                ],
-            )
-        ],
+        leading=_leading(report),
         spending=spending(report.usage, report.judge_calls),
     )
+
+
+def _leading(report: Report) -> list[Section]:
+    sections = [
+        why.why_it_lost(report),
+        why.criteria(report),
+        why.themes(report.themes) if report.themes else None,
+        panel(report.panel) if report.panel else None,
+    ]
+    return [section for section in sections if section]
 
 
 def _criterion(name: str, document: Document) -> Section:
@@ -190,7 +194,8 @@ def _check_line(check: Check, report: Report) -> CheckLine:
         label=_RATES.get(check.name) or check.name.replace("_", " ").replace(":", " ").capitalize(),
         detail=check.detail,
         blocks=blocks,
-        notable=check.about == "judge" and (check.name, check.result) != ("picks", "pass"),
+        notable=check.about == "judge"
+        and (is_rate or check.result not in _ROUTINE.get(check.name, ["skipped"])),
         figures=_rate_figures(check, report) if is_rate else None,
     )
 

@@ -1,14 +1,28 @@
 """What labels, lengths and repeats say. Each section's first sentence is short enough for the terminal."""
 
+from collections.abc import Sequence
+
 from bothways.gate.checks import percent
 from bothways.gate.length import bias_finding
 from bothways.measure.agreement import Agreement
 from bothways.measure.corrected import Corrected
 from bothways.measure.noise import Noise
+from bothways.measure.panel import Member
 from bothways.measure.reviewers import Reviewers
 from bothways.measure.verbosity import Verbosity
 from bothways.report.model import Report
-from bothways.report.wording import Linked, Section, Table, count, estimate, excerpt, linked_count, some
+from bothways.report.names import short_names
+from bothways.report.wording import (
+    Linked,
+    Section,
+    Table,
+    count,
+    dollars,
+    estimate,
+    excerpt,
+    linked_count,
+    some,
+)
 
 _MOST_ROWS = 20
 _ESTIMATE = "Estimate (95% interval)"
@@ -46,6 +60,31 @@ def on_win_rate(report: Report) -> list[str]:
     if report.corrected and report.corrected.win_rate is not None:
         said.append(_corrected(report.corrected).sentences[0])
     return said
+
+
+def panel(members: Sequence[Member]) -> Section:
+    names = short_names([member.name for member in members], 24)
+    rows = [
+        [
+            name,
+            _votes(each),
+            percent(each.with_panel / each.presentations if each.presentations else None),
+            percent(each.flip_rate),
+            percent(each.slot_a_share),
+            dollars(each.cost if each.calls else 0),
+        ]
+        for name, each in zip(names, members, strict=True)
+    ]
+    sentences = []
+    if not all(member.saw_all for member in members):
+        sentences.append("A member that saw only disputed presentations has no bias figures.")
+    header = ["Member", "A/B/other", "With panel", "Flips", "Slot A", "Cost"]
+    return Section("The panel's votes", sentences, [Table(header, rows)], key="panel")
+
+
+def _votes(member: Member) -> str:
+    a, b = member.votes.get("A", 0), member.votes.get("B", 0)
+    return f"{a}/{b}/{member.presentations - a - b}"
 
 
 def _length(length: Verbosity) -> Section:

@@ -8,8 +8,11 @@ from bothways.report.model import Report
 
 
 def report_schema() -> str:
-    schema = {"$schema": GenerateJsonSchema.schema_dialect, **Report.model_json_schema(mode="serialization")}
-    return json.dumps(schema, indent=2)
+    definitions = Report.model_json_schema(mode="serialization")["$defs"]
+    # A criterion's report is a report too. Its keys stand at the top, where a reader looks for them.
+    top = definitions.pop("Report")
+    schema = {"$schema": GenerateJsonSchema.schema_dialect, "$defs": definitions, **top}
+    return json.dumps(schema, indent=2).replace('"#/$defs/Report"', '"#"')
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bothways.model import Decision
 from bothways.report.model import Report
 from bothways.report.names import short_names
-from bothways.report.wording import Section, Table, count, estimate
+from bothways.report.wording import Section, Table, count, dollars, estimate
 
 # The first of these that any candidate got is the command's decision.
 _WORST_FIRST: tuple[Decision, ...] = ("fail", "judge_unreliable", "too_few", "inconclusive", "pass")
@@ -48,4 +48,4 @@ def compose_several(reports: Sequence[Report]) -> Several:
 
 def _cost(reports: Sequence[Report]) -> str:
     costs = [report.usage.cost for report in reports if report.usage.calls]
-    return "unknown" if None in costs else f"${sum(filter(None, costs)):,.4f}"
+    return dollars(None if None in costs else sum(filter(None, costs)))

@@ -106,6 +106,10 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def dollars(cost: float | None) -> str:
+    return "unknown" if cost is None else f"${cost:,.4f}"
+
+
 def skip_reason(code: str) -> str:
     side, _, problem = code.partition("_")
     if code not in _SKIPPED and side in ("baseline", "candidate") and problem in _SKIPPED:
