@@ -52,7 +52,7 @@ Judges = Annotated[
     Option(
         "--judge",
         metavar="JUDGE",
-        help="openai:MODEL, anthropic:MODEL, python:FILE:FUNCTION, promptfoo:PROVIDER, pydantic-ai:MODEL or "
+        help="openai:MODEL, anthropic:MODEL, python:FILE:FUNCTION, promptfoo:PROVIDER, pydantic-ai:PROVIDER:MODEL or "
         "recorded. Repeat it for a panel.",
     ),
 ]
