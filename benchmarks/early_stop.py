@@ -1,4 +1,4 @@
-"""Judge calls with and without --early-stop, and how often the two decisions differ.
+"""Judge calls with and without --early-stop, and how often the two exit statuses differ.
 
 Give it files of pairs with recorded verdicts. A judge replays those through the real runner, with random
 latency at the default concurrency, so that calls in flight count.
@@ -50,7 +50,7 @@ def saving(path, *, clustered):
             for n in range(SEEDS)
         ]
     calls = fmean(stop.judge_calls for stop in stops)
-    differed = sum(stop.gate.decision != full.gate.decision for stop in stops)
+    differed = sum(stop.passed != full.passed for stop in stops)
     ratio = full.judge_calls / calls
     print(
         f"| {path.stem} | {full.cases} | {full.gate.decision} | {full.judge_calls} | {calls:.0f} | {ratio:.1f}x |",

@@ -1,5 +1,6 @@
 """bothways against its speed targets and its fastest peer, side by side. Every figure is a whole process."""
 
+import compileall
 import json
 import shutil
 import sys
@@ -111,6 +112,9 @@ def store_size(folder):
 
 
 def main(wanted):
+    # Installing a package compiles it, as it did for the peer. A checkout may not be compiled yet.
+    for package in ("core", "adapters"):
+        compileall.compile_dir(ROOT / package, quiet=1)
     print("| Work | Measured | Target |\n| --- | --- | --- |")
     with TemporaryDirectory() as name:
         folder = Path(name)
