@@ -123,8 +123,8 @@ def test_runs_without_a_win_rate_or_with_hostile_names_are_shown():
     [
         ("absent.json", "Cannot read absent.json"),
         ("empty", "holds no bias_report.json"),
-        ("out/pairs.jsonl", "is no report"),
-        ("out/report.html", "is no report"),
+        ("out/pairs.jsonl", "cannot be read as a report"),
+        ("out/report.html", "cannot be read as a report"),
         ("nosuchrun", "is no run"),
     ],
 )

@@ -104,8 +104,12 @@ class Document:
 
     def details(self, most_rows: int) -> list[Section]:
         """`most_rows` limits the tables whose length depends on the user's data."""
-        others = list(self.report.criteria.items())[1:]
-        return [*(_criterion(name, compose(each)) for name, each in others), *details(self.report, most_rows)]
+        return details(self.report, most_rows)
+
+    @property
+    def other_criteria(self) -> dict[str, "Document"]:
+        """The document of each criterion but the first, whose figures are this document's."""
+        return {name: compose(each) for name, each in list(self.report.criteria.items())[1:]}
 
     @property
     def check_table(self) -> Table:
@@ -155,21 +159,6 @@ def _leading(report: Report) -> list[Section]:
         panel(report.panel) if report.panel else None,
     ]
     return [section for section in sections if section]
-
-
-def _criterion(name: str, document: Document) -> Section:
-    sentences = [
-        Linked(document.tally, criterion=name),
-        *document.on_result,
-        f"{ONE_ORDER}: {document.one_order}",
-        document.trust,
-        *document.on_judge,
-    ]
-    linked = [
-        Linked(each, **{**each.pairs, "criterion": name}) if isinstance(each, Linked) else each
-        for each in sentences
-    ]
-    return Section(f"The criterion {name}", linked, [document.check_table], key="criterion")
 
 
 def variant_names(report: Report) -> tuple[str, str]:

@@ -138,7 +138,7 @@ def _read(path: Path) -> Report:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except ValidationError as error:
         raise InputError(
-            f"{path} is no report ({first_problem(error)}). Give a {REPORT} that this version wrote."
+            f"{path} cannot be read as a report ({first_problem(error)}). Give a {REPORT} that this version wrote."
         ) from None
 
 

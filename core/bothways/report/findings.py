@@ -94,7 +94,7 @@ def _length(length: Verbosity) -> Section:
         if length.withheld
         else f"Length-controlled win rate {controlled}.",
         f"The longer output took {estimate(length.longer_wins, length.longer_wins_interval)} of the wins. That "
-        "alone is no bias, since it may be the better one.",
+        "alone does not show a bias, since the longer output may be the better one.",
         bias_finding(length.bias)
         if length.bias and length.bias.favours
         else "There are too few labels to tell whether length sways the judge.",

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from bothways.report.document import ONE_ORDER, compose
+from bothways.report.document import ONE_ORDER, Document, compose
 from bothways.report.model import Report
 from bothways.report.printable import printable
 from bothways.report.several import compose_several
@@ -38,6 +38,7 @@ def markdown(report: Report, losses: Sequence[Section] = ()) -> str:
         f"**{_with_commands(document.next_step)}**",
         *_sections([*top, *losses]),
         "<details><summary>Details</summary>",
+        *_sections(_criterion(name, each) for name, each in document.other_criteria.items()),
         *_sections(document.details(_MOST_ROWS)),
         "</details>",
     ]
@@ -61,6 +62,13 @@ def several_markdown(reports: Sequence[Report]) -> str:
             return f"{text}\nThe other candidates' reports are in their folders.\n"
         text += f"\n{more}\n"
     return text
+
+
+def _criterion(name: str, document: Document) -> Section:
+    said = [document.trust, *document.on_judge, document.tally, *document.on_result]
+    return Section(
+        f"The criterion {name}", [*said, f"{ONE_ORDER}: {document.one_order}"], [document.check_table]
+    )
 
 
 def _sections(sections: Iterable[Section]) -> Iterator[str]:

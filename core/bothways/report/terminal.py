@@ -39,6 +39,8 @@ def print_report(report: Report, folder: Path | None = None) -> None:
         + ([printable(f"Reports: {folder}")] if folder else []),
     ]
     blocks = [block for block in blocks if block]
+    if sum(map(len, blocks)) == _SCREEN_LINES + 1 and len(footer := " ".join(blocks[-1])) <= _width():
+        blocks[-1] = [footer]
     roomy = sum(len(block) + 1 for block in blocks) - 1 <= _SCREEN_LINES
     _echo(("\n\n" if roomy else "\n").join(map("\n".join, blocks)))
 
@@ -89,11 +91,14 @@ def _section(section: Section) -> list[str]:
     return [*_block(section.title, section.sentences), *map(printable, rows)]
 
 
+def _width() -> int:
+    return max(min(shutil.get_terminal_size().columns, _WIDEST), 40)
+
+
 def _wrapped(sentence: str, indent: str = "") -> list[str]:
-    width = min(shutil.get_terminal_size().columns, _WIDEST)
     return textwrap.wrap(
         printable(sentence),
-        max(width, 40),
+        _width(),
         initial_indent=indent,
         subsequent_indent="  ",
         break_long_words=False,
