@@ -63,7 +63,7 @@ class Chosen:
     # The variant's name, with its source where another variant of a ranking has the same.
     name: str = ""
     # Where each row stands on its platform, with its place for a message. Filled as the outputs are read.
-    addresses: dict[bytes, str] = field(default_factory=dict)
+    addresses: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.name = self.name or self.variant.name
@@ -78,7 +78,7 @@ class Chosen:
                 raise self.settings.too_many_pairs(source)
             item = rendered(output, "candidate", f"{place}, row {output.id or number}", self.settings)
             if output.ref is not None and output.problem != "superseded":
-                self.addresses[orjson.dumps([output.url, output.ref])] = item.place
+                self.addresses[orjson.dumps([output.url, output.ref]).decode()] = item.place
             held.append(holder.hold(item))
         return held
 
@@ -218,7 +218,7 @@ def _within(pulled: Pulled, settings: SourceSettings, names: list[str]) -> list[
         baseline = next(each for each in variants if each.variant is by_name)
     elif first := [each for each in variants if each.variant.default_baseline]:
         baseline = first[0]
-        note = f"{baseline.name!r} comes first in the source, so it is the baseline. --baseline changes that."
+        note = "The first column is the baseline. --baseline changes that."
     else:
         raise InputError(f"{holds} Their names do not say which is the baseline. Name it with --baseline.")
     candidates = candidates or [each for each in variants if each is not baseline]
