@@ -257,3 +257,12 @@ def test_a_batch_that_failed_whole_says_why_and_can_be_sent_again(batched):
 def test_a_batch_keeps_to_max_calls(batched):
     server, run = batched
     assert (run("--max-calls", 30).exit_code, sizes(server)) == (3, [30])
+
+
+def test_a_pair_that_a_batch_could_not_take_is_not_batched_again(batched):
+    server, run = batched
+    write_rows([*rows(candidate=60), {"input": "q", "baseline": "x" * 30_000, "candidate": "y"}])
+    server.context = 20_000
+    run()
+    server.batches.finish()
+    assert ([run().exit_code, run().exit_code], sizes(server)) == ([0, 0], [122])

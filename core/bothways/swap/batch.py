@@ -127,7 +127,8 @@ class _MemberBatches:
         except BatchFailedError:
             self._batches.release(ours)
             raise
-        self._batches.release(ours)
+        # A rejected request stays claimed, so that a later run finds it here and does not wait for another batch.
+        self._batches.release(ours - unbatched.keys())
         return True
 
     def _recover(self, batch: Batch) -> str | None:
