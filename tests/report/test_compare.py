@@ -125,7 +125,7 @@ def test_runs_without_a_win_rate_or_with_hostile_names_are_shown():
         ("empty", "holds no bias_report.json"),
         ("out/pairs.jsonl", "cannot be read as a report"),
         ("out/report.html", "cannot be read as a report"),
-        ("nosuchrun", "is no run"),
+        ("nosuchrun", "has no run"),
     ],
 )
 def test_bad_input_is_named_and_leaves_no_older_page(name, message):
@@ -178,5 +178,5 @@ def test_each_criterion_has_a_row():
         return {"tone": prefers_new(task, a, b), "safety": prefers_new(task, b, a)}
 
     recorded(pairs([WIN] * 60), judge, criteria={"tone": "Kinder?", "safety": "Safer?"})
-    assert re.search(r"criterion tone .* pass criterion safety .* fail", said(compared("out")))
+    assert re.search(r"criterion tone .* pass criterion safety.* fail", said(compared("out")))
     assert "criterion safety" in text_of("compare.html")

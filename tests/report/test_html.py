@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 
 import bothways as package
 from bothways.pairs.outputs import Output, Variant
+from bothways.report.explanations import Theme, ThemeGroup, Themes
 from bothways.report.printable import printable
+from bothways.store.database import open_store
 from tests.report.runs import (
     FLIP,
     HOSTILE,
@@ -185,7 +187,7 @@ def test_every_count_leads_to_as_many_pairs(opened):
     assert len(followed) > 20
     assert all(count == listed for count, listed in followed)
     page.locator(".categories").get_by_role("link", name="(no category)").click()
-    assert page.locator("#standing option").first.text_content() == "All (6)"
+    assert page.locator("#standing option").first.text_content() == "All (7)"
     page.get_by_role("button", name="Category").press("Enter")
     expect(page.locator(".categories tbody th")).to_have_text(["(no category)", "a & b", "c"])
     assert not re.search(
@@ -218,7 +220,7 @@ def test_criteria_and_a_panels_votes_are_shown_for_each_pair(opened):
     recorded(pairs([WIN] * 60), [judge, second, third], criteria={"tone": "Kinder?", "safety": "Safer?"})
     page = opened()
     expect(page.locator(".decision")).to_contain_text("safety")
-    page.get_by_text("The criterion safety").click()
+    expect(page.locator(".criterion[open] > summary")).to_have_text("The criterion safety fail")
     page.locator(".criterion[open] .legend a").click()
     expect(page.locator("#criterion")).to_have_value("safety")
     expect(page.get_by_role("status")).to_have_text("Showing 25 of 60.")
@@ -226,3 +228,39 @@ def test_criteria_and_a_panels_votes_are_shown_for_each_pair(opened):
     expect(page.locator(".body > h3")).to_have_text(["The judge on safety Loss", "The judge on tone Win"])
     members = page.locator(".presentation").first.locator(".member")
     expect(members).to_contain_text(["Picked A: the baseline", "Picked A: the baseline", "was not asked"])
+
+
+def test_a_theme_leads_to_its_pairs(opened):
+    report = recorded(pairs([LOSS] * 4 + [WIN]))
+    group = ThemeGroup(
+        standing="loss", pairs=4, themes=[Theme(title="Too <b>curt", count=3, pairs=[0, 1, 3])], unmatched=1
+    )
+    with open_store(Path(".bothways")) as store:
+        run = store.runs.find(report.run)
+        run.themes = Themes(model="scripted", groups=[group]).model_dump_json()
+        store.runs.save(run)
+    bothways("report")
+    page = opened()
+    page.locator("a[href*='theme=Too']").first.click()
+    assert ids(page) == ["p0", "p1", "p3"]
+    page.locator("a[href*='theme=none']").first.click()
+    assert ids(page) == ["p2"]
+
+
+def test_a_cell_of_the_ranking_opens_its_pairs(opened):
+    names = [f"support-bot/gpt-4o-mini-2024-07-18/prompt-v{number}" for number in range(3)]
+    rows = [
+        {"input": f"Question {case}", "variant": name, "output": f"Answer {quality}"}
+        for case in range(50)
+        for quality, name in enumerate(names)
+    ]
+    package.rank(rows, judge=lambda task, a, b: "A" if a > b else "B", out="out")
+    page = opened("ranking.html", viewport={"width": 360, "height": 700})
+    expect(page.locator(".ratings tbody th")).to_contain_text(["prompt-v2", "prompt-v1", "prompt-v0"])
+    page.locator(".head-to-head tbody tr").last.get_by_role("link").last.click()
+    expect(page.get_by_role("status")).to_have_text("Showing 25 of 50.")
+    page.locator(".pair > summary").first.click()
+    expect(page.locator(".facts")).to_contain_text("prompt-v1 won in both orders")
+    assert sorted(page.locator(".output .text").all_text_contents()) == ["Answer 0", "Answer 1"]
+    assert not re.search("candidate|baseline", page.locator("#pairs").inner_text(), re.IGNORECASE)
+    assert page.evaluate("document.documentElement.scrollWidth") == 360

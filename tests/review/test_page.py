@@ -224,7 +224,7 @@ def test_the_published_labels_typed_on_the_page_settle_a_real_judges_flips(page,
         at(page, f"Pair {done + 1} of {total} · {done} labelled")
         shown = reply.value.json()["pair"]
         read(page)
-        with page.expect_response(f"**/pairs/{done}") as reply:
+        with page.expect_response(lambda response: response.request.method == "PUT") as reply:
             page.keyboard.press("a" if (shown["task"].strip(), shown["a"].strip()) in better else "b")
     at(page, f"{total} labelled")
     bothways("report", "--policy", "review")

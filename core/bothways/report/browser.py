@@ -15,9 +15,14 @@ MAX_EMBEDDED_BYTES = 32 * 10**6
 
 class EmbeddedPairs:
     def __init__(
-        self, matchups: Sequence[Matchup], controls: Sequence[Entry], criteria: Sequence[str]
+        self,
+        matchups: Sequence[Matchup],
+        controls: Sequence[Entry],
+        criteria: Sequence[str],
+        rest: str = "pairs.jsonl has them all.",
     ) -> None:
-        self.controls, self.criteria = controls, criteria
+        """`rest` says where to find the pairs that do not fit."""
+        self.controls, self.criteria, self._rest = controls, criteria, rest
         self._matchups = matchups
         rows = ((number, row) for number, matchup in enumerate(matchups) for row in matchup.rows())
         self._rows = sorted(rows, key=lambda each: filters.RANKS[each[1].kind])
@@ -61,7 +66,7 @@ class EmbeddedPairs:
         listed = ", ".join(f"{kind}: {number:,}" for kind, number in kinds.items())
         return (
             f"A page holds up to {MAX_EMBEDDED_PAIRS:,} pairs and {MAX_EMBEDDED_BYTES // 10**6} MB, inconsistent "
-            f"pairs first. This one leaves out {count(kinds.total(), 'pair')} ({listed}). pairs.jsonl has them all."
+            f"pairs first. This one leaves out {count(kinds.total(), 'pair')} ({listed}). {self._rest}"
         )
 
 

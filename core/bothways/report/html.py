@@ -14,7 +14,7 @@ from bothways.report.browser import EmbeddedPairs
 from bothways.report.document import ONE_ORDER, compose
 from bothways.report.matchup import Matchup
 from bothways.report.model import Report
-from bothways.report.overview import Overview, Rate
+from bothways.report.overview import Overview, Rate, counting
 from bothways.report.printable import printable
 from bothways.report.view import RunView
 
@@ -24,7 +24,7 @@ _SCRIPT = (*assets.VIEWER_SCRIPT, "sorting.js", "browser/filters.js", "browser/p
 
 
 def report_page(view: RunView) -> Iterator[str]:
-    return _page(
+    return filled_page(
         "report.html",
         document=compose(view.report),
         criteria={name: compose(own.report) for name, own in view.criteria.items()},
@@ -34,10 +34,10 @@ def report_page(view: RunView) -> Iterator[str]:
 
 def overview_page(overview: Overview, link_to: Callable[[Report], str | None]) -> Iterator[str]:
     """`link_to` gives the address of a run's own page, if it has one."""
-    return _page("compare.html", overview=overview, link_to=link_to)
+    return filled_page("compare.html", overview=overview, link_to=link_to)
 
 
-def _page(name: str, **values: Any) -> Iterator[str]:
+def filled_page(name: str, **values: Any) -> Iterator[str]:
     return _environment().get_template(f"{name}.jinja").generate(values)
 
 
@@ -65,6 +65,7 @@ def _environment() -> Environment:
         script=assets.joined(*_SCRIPT),
         estimate=wording.estimate,
         Rate=Rate,
+        counting=counting,
         ONE_ORDER=ONE_ORDER,
         MOST_ROWS=_MOST_ROWS,
     )

@@ -1,12 +1,12 @@
 """One run's pairs, and its outputs that made no pair, as the entries of a page's list."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from bothways.judges.base import Reply
 from bothways.judges.parse import reasons
-from bothways.model import ORDERS, Order
+from bothways.model import ORDERS, SIDES, Order
 from bothways.pairs.pair import Skipped
 from bothways.report import filters
 from bothways.report.names import short_names
@@ -19,7 +19,7 @@ Entry: TypeAlias = dict[str, Any]
 
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
 _TEXTS = ("task", "reference", "context", "baseline", "candidate", "baseline_context", "candidate_context")
-_SIDES = ("baseline", "candidate")
+_A_SIDE = re.compile(r"the (baseline|candidate)")
 
 
 class Row(NamedTuple):
@@ -41,7 +41,7 @@ class Matchup:
         self._themes = themes.by_pair() if themes else {}
         self._themed = {(themes.criterion, group.standing) for group in themes.groups} if themes else set()
         # What sentences call the two sides.
-        self.names = {side: f"the {side}" for side in _SIDES}
+        self.names = {side: f"the {side}" for side in SIDES}
 
     def rows(self) -> Iterator[Row]:
         for place, kinds in enumerate(zip(*map(_kinds, self._criteria), strict=True)):
@@ -55,7 +55,9 @@ class Matchup:
         streams = (view.entries([view.every_pair[place] for place in places]) for view in self._criteria)
         pairs = zip(*streams, strict=True)
         for row in rows:
-            yield _skipped_entry(row, row.skipped) if row.skipped else self._pair_entry(next(pairs))
+            yield (
+                _skipped_entry(row, row.skipped, self.names) if row.skipped else self._pair_entry(next(pairs))
+            )
 
     def words(self) -> Entry:
         """What the page's script calls this match-up's variants and outcomes."""
@@ -63,7 +65,7 @@ class Matchup:
         own = short_names([report.baseline.name, report.candidate.name])
         headings = {
             side: side.title() + (f": {name}" if name != side else "")
-            for side, name in zip(_SIDES, own, strict=True)
+            for side, name in zip(SIDES, own, strict=True)
         }
         standings = {name: f"Counts as: {words.lower()}" for name, words in filters.STANDINGS.items()}
         return {
@@ -132,14 +134,15 @@ def _kinds(view: RunView) -> list[str]:
     return [_kind(pair) if pair.position in counted else "uncounted" for pair in view.every_pair]
 
 
-def _skipped_entry(row: Row, output: Skipped) -> Entry:
+def _skipped_entry(row: Row, output: Skipped, names: Mapping[str, str]) -> Entry:
+    why = _A_SIDE.sub(lambda side: names[side[1]], skip_reason(output.reason))
     entry = _printable(
         key=f"skipped{row.place + 1}",
         id=output.id,
         category=output.category or filters.NO_CATEGORY,
         task=output.task,
         url=_web_address(output.url),
-        skipped=f"An output {skip_reason(output.reason)}",
+        skipped=f"An output {why}",
     )
     standing = "loss" if row.kind == "unanswered" else None
     return entry | {"results": [{"outcome": filters.outcome_values(row.kind), "standing": standing}]}
@@ -151,6 +154,7 @@ def _said(reply: Reply, criterion: str, *, whole: bool) -> Entry:
     The reasons are nearly always a part of the reply. The page then holds only what stands around them.
     """
     why = reasons(reply.text, criterion) if reply.verdict in ("A", "B", "TIE") else reply.text
+    why = "" if why == reply.verdict else why
     if not whole:
         return _printable(verdict=reply.verdict, reasons=why)
     before, found, after = reply.text.partition(why) if why else ("", "", "")

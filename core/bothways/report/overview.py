@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import pairwise
 
-from bothways.gate.checks import percent
+from bothways.gate.checks import Reading, percent
 from bothways.measure.intervals import Interval
 from bothways.report.model import Report
 from bothways.report.names import short_names
@@ -33,7 +33,7 @@ class Rate:
         if not reading or reading.result == "skipped":
             return plain
         own = cls(*reading.estimate("win_rate"), reading.line)
-        how = excerpt(": ".join(filter(None, (run.gate.criterion, reading.title))))
+        how = counting(reading, run.gate.criterion)
         return own if own.text == plain.text and not run.criteria else replace(own, how=how)
 
     @property
@@ -186,6 +186,13 @@ class Overview:
                         f"Run {run.run} ({_platforms(run)}, {run.gate.decision}, win rate {percent(run.win_rate)}) "
                         f"is left out: {shown.run} has the same pairs, judge and policy."
                     )
+
+
+def counting(reading: Reading, criterion: str | None = None) -> str:
+    """Which pairs a win rate is about, and how it counts them."""
+    about = [f"on {criterion}"] if criterion else []
+    about += [f"in the category '{excerpt(reading.category, 60)}'"] if reading.category else []
+    return excerpt(", ".join([reading.title, *about]))
 
 
 def _platforms(run: Report) -> str:

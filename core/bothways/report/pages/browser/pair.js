@@ -11,7 +11,9 @@ function pairBody(pair, criterion, sought) {
     ? []
     : SLOTS[0].map((side) => ({ name: matchup.headings[side], text: pair[side], context: pair[`${side}_context`] }));
   const facts = [
+    setup.criteria.length && !pair.skipped && `On ${setup.criteria[criterion]}:`,
     make("b", {}, pair.skipped ?? matchup.meanings[result.outcome[0]]),
+    matchup.title,
     matchup.standings[result.standing],
     pair.id && ["Id: ", make("bdi", {}, new Passage(pair.id, { sought }).marked())],
     pair.category !== setup.noCategory && ["Category: ", make("bdi", {}, pair.category)],
