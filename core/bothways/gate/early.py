@@ -34,7 +34,7 @@ Weighted: TypeAlias = list[tuple[Claim, float]]
 
 _BAR = 1 / ALPHA
 # By how often each is what blocks a release.
-_GROUP_SHARES = {"judge": 0.3, "short": 0.6, "worse": 0.1}
+_GROUP_SHARES = {"judge": 0.22, "short": 0.72, "worse": 0.06}
 _LIMIT_SHARES = {"flip_rate": 0.65, "slot_a_share": 0.125, "invalid_rate": 0.1}
 # A sound judge is cleared within this many cases, so a clear loss can still be called `fail`.
 _PATIENCE, _PATIENT_SHARE = 120, 0.25
@@ -198,7 +198,7 @@ def _shared(claims: Sequence[tuple[Claim, bool]]) -> Weighted:
     """Each claim says whether it is about the whole suite. The first weighs most, and categories share one part."""
     counts = Counter(whole for _, whole in claims)
     parts = [
-        8.0 if not index else 1.0 if whole else 2 / counts[False] for index, (_, whole) in enumerate(claims)
+        16.0 if not index else 1.0 if whole else 2 / counts[False] for index, (_, whole) in enumerate(claims)
     ]
     total = sum(parts)
     return [(claim, part / total) for (claim, _), part in zip(claims, parts, strict=True)]

@@ -7,14 +7,14 @@ them suits the data.
 """
 
 from collections.abc import Callable, Sequence
-from math import inf, log
+from math import inf, log, sqrt
 
 import numpy as np
 
 from bothways.measure.estimate import Interval
 from bothways.measure.intervals import ALPHA, Tally, mean
 
-_STAKES = np.array([0.03, 0.07, 0.13, 0.22, 0.35, 0.55, 0.8, 0.98])
+_STAKES = np.array([0.03, 0.07, 0.14, 0.22, 0.35, 0.55, 0.9])
 # People label few cases, and small stakes would need hundreds.
 _BOLD_STAKES = np.array([0.12, 0.28, 0.45, 0.6, 0.75, 0.9])
 _BISECTIONS = 30
@@ -27,7 +27,9 @@ class TotalExceeds:
         self._left = cases
         self._floor = floor
         self._room = limit
-        self._wealth = np.full(len(_STAKES), 1 / len(_STAKES))
+        # A smaller stake could not win before the cases run out, and would only dilute the others.
+        self._stakes = _STAKES[min(0.5, 3.5 / sqrt(cases + 1)) <= _STAKES]
+        self._wealth = np.full(len(self._stakes), 1 / len(self._stakes))
         self.evidence = inf if self._is_certain() else 1.0
         # The most evidence so far. A null once rejected stays rejected.
         self.peak = self.evidence
@@ -40,7 +42,7 @@ class TotalExceeds:
         if self._is_certain():
             self.evidence = inf
         elif allowed > 1e-9 and self.evidence < 1e100:
-            self._wealth *= 1 + _STAKES * ((value - self._floor) / allowed - 1)
+            self._wealth *= 1 + self._stakes * ((value - self._floor) / allowed - 1)
             self.evidence = float(self._wealth.sum())
         self.peak = max(self.peak, self.evidence)
 
