@@ -10,6 +10,13 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.rig import BOTHWAYS, timed, write_pairs
 
+OFFLINE = [
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
 
 def opening(browser, path):
     with browser.new_page() as page:
@@ -24,7 +31,7 @@ def main():
         folder = Path(name)
         timed([BOTHWAYS, "run", write_pairs(folder / "pairs.jsonl", 10_000), "--judge", "recorded"], folder)
         path = folder / "out/report.html"
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=OFFLINE)
         seconds = median(opening(browser, path) for _ in range(5))
         print(
             f"| Opening `report.html`, 10,000 pairs, {path.stat().st_size / 1e6:.0f} MB | {seconds:.1f} s | 2 s |"

@@ -218,7 +218,7 @@ def test_the_published_labels_typed_on_the_page_settle_a_real_judges_flips(page,
     run([row | {"label": None} for row in rows], "--policy", "review")
     total = saved_report()["unresolved"]
     assert total > 10
-    with page.expect_response("**/pairs/from/0") as reply:
+    with page.expect_response("**/pairs/open") as reply:
         start(page, serve().link)
     for done in range(total):
         at(page, f"Pair {done + 1} of {total} · {done} labelled")

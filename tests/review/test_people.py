@@ -68,22 +68,31 @@ def test_overlap_gives_a_reviewer_what_only_others_have_labelled():
 def test_two_commands_give_different_pairs_and_nobody_changes_anothers_label(serve):
     run(pairs(flip=3))
     one, other = serve(), serve()
-    assert ask(one, "GET", "from/0", "ana").json()["index"] == 0
-    assert ask(other, "GET", "from/0", "bo").json()["index"] == 1
+    assert ask(one, "GET", "open", "ana").json()["index"] == 0
+    assert ask(other, "GET", "open", "bo").json()["index"] == 1
     assert ask(one, "PUT", 0, "ana", answer="TIE").json()["index"] == 2
     assert ask(other, "GET", "before/1", "bo").json()["index"] == 1
     assert ask(other, "PUT", 0, "bo", answer=None).json()["pair"]["answer"] is None
     assert list(votes().values()) == [{"ana": "tie"}]
 
 
+def test_a_pair_that_a_colleague_leaves_behind_goes_to_the_next_reviewer(serve):
+    run(pairs(flip=4))
+    served = serve("--settle")
+    assert [ask(served, "GET", "open", name).json()["index"] for name in ("ana", "bo")] == [0, 1]
+    assert ask(served, "GET", "after/1", "bo").json()["index"] == 2
+    assert ask(served, "GET", "after/0", "ana").json()["index"] == 1
+    assert ask(served, "PUT", 2, "bo", answer="A").json()["index"] == 0
+
+
 def test_a_running_page_sees_an_import_and_does_not_overwrite_it(serve):
     run(pairs(flip=3))
     served = serve()
-    shown = ask(served, "GET", "from/0", "ana").json()["pair"]
+    shown = ask(served, "GET", "open", "ana").json()["pair"]
     imported(answered(exported()[:2]), "--reviewer", "ana")
     refused = ask(served, "PUT", 0, "ana", answer=slot_of("Old", shown["a"]))
     assert (refused.status_code, set(labels().values())) == (409, {"candidate"})
-    assert ask(served, "GET", "from/0", "ana").json()["index"] == 2
+    assert ask(served, "GET", "open", "ana").json()["index"] == 2
 
 
 def test_a_committed_label_file_holds_no_text_and_settles_a_run_in_ci(monkeypatch):

@@ -1,6 +1,8 @@
 """One reviewer's way through a queue. The page knows a pair only by its place, and sees nobody else's answers."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from bothways.errors import InputError
@@ -17,13 +19,25 @@ class Desk:
     reviewer: str
     # Whether the reviewer also gets the pairs that others have labelled.
     overlap: bool = False
+    _skipped: set[int] = field(default_factory=set, init=False)
 
-    def next_open(self, start: int = 0) -> int:
-        """The first item from `start` on that is this reviewer's to answer, or the index past the last."""
-        ahead = (index for index in self._open if index >= start and self._claim(index))
-        if (found := next(ahead, None)) is None:
-            self.leave()
-        return len(self.queue.items) if found is None else found
+    def resume(self) -> int:
+        """The first item that is this reviewer's to answer, skipped or not. If none is, the index past the last."""
+        self._skipped.clear()
+        return self._first_free(self._open)
+
+    def skip(self, index: int) -> int:
+        self._skipped.add(index)
+        return self._first_free(at for at in self._open if at > index)
+
+    def after(self, index: int) -> int:
+        """The next question on the same pair, or else the earliest item that the reviewer has not skipped.
+
+        That may be one which a colleague has left behind. As a gap, it would count against any decision.
+        """
+        items, waiting = self.queue.items, [at for at in self._open if at not in self._skipped]
+        same_pair = (at for at in waiting if items[at].showing == items[index].showing)
+        return self._first_free(chain(same_pair, waiting))
 
     def before(self, end: int) -> int:
         """The nearest earlier item that the reviewer has answered or may answer. If there is none, `end`."""
@@ -69,6 +83,11 @@ class Desk:
     @property
     def _open(self) -> list[int]:
         return [] if self.queue.decision else self.queue.open_to(self.reviewer, overlap=self.overlap)
+
+    def _first_free(self, indexes: Iterable[int]) -> int:
+        if (found := next(filter(self._claim, indexes), None)) is None:
+            self.leave()
+        return len(self.queue.items) if found is None else found
 
     def _claim(self, index: int) -> bool:
         labels = self.queue.view.store.labels

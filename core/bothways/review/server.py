@@ -53,13 +53,15 @@ class Page:
     closed: asyncio.Event = field(default_factory=asyncio.Event)
     # The pages that are open, each by a random id of its own.
     _visits: set[str] = field(default_factory=set)
+    _desks: dict[str, Desk] = field(default_factory=dict)
 
     def app(self) -> web.Application:
         app = web.Application(middlewares=[self._guard, _explain_failure])
         app.add_routes(web.get(path, _file) for path in _FILES)
         app.router.add_get("/about", self._about)
         app.router.add_get(f"/pairs/{_INDEX}", self._show)
-        app.router.add_get(f"/pairs/from/{_INDEX}", self._next)
+        app.router.add_get("/pairs/open", self._resume)
+        app.router.add_get(f"/pairs/after/{_INDEX}", self._skip)
         app.router.add_get(f"/pairs/before/{_INDEX}", self._back)
         app.router.add_put(f"/pairs/{_INDEX}", self._label)
         app.router.add_post("/leave", self._leave)
@@ -91,9 +93,13 @@ class Page:
         desk = self._desk(request)
         return web.json_response(desk.state(desk.keep(_index(request))))
 
-    async def _next(self, request: web.Request) -> web.Response:
+    async def _resume(self, request: web.Request) -> web.Response:
         desk = self._desk(request)
-        return web.json_response(desk.state(desk.next_open(_index(request))))
+        return web.json_response(desk.state(desk.resume()))
+
+    async def _skip(self, request: web.Request) -> web.Response:
+        desk = self._desk(request)
+        return web.json_response(desk.state(desk.skip(_index(request))))
 
     async def _back(self, request: web.Request) -> web.Response:
         desk = self._desk(request)
@@ -105,7 +111,7 @@ class Page:
         choice = _Choice.model_validate_json(await request.read())
         desk = self._desk(request)
         desk.label(index, choice.answer, choice.replaces)
-        return web.json_response(desk.state(desk.next_open(index) if choice.answer else desk.keep(index)))
+        return web.json_response(desk.state(desk.after(index) if choice.answer else desk.keep(index)))
 
     async def _leave(self, request: web.Request) -> web.Response:
         self._visits.discard(request.headers.get("X-Visit", ""))
@@ -122,9 +128,8 @@ class Page:
     def _desk(self, request: web.Request) -> Desk:
         name = request.headers.get("X-Reviewer")
         self.queue.refresh()
-        return Desk(
-            self.queue, self.reviewer if name is None else reviewer_named(unquote(name)), self.overlap
-        )
+        reviewer = self.reviewer if name is None else reviewer_named(unquote(name))
+        return self._desks.setdefault(reviewer, Desk(self.queue, reviewer, self.overlap))
 
 
 def _index(request: web.Request) -> int:

@@ -64,7 +64,7 @@ const actions = {
   u: { run: undo, possible: () => answered.length },
   arrowleft: { run: () => get(`before/${state.index}`), possible: () => state.index },
   arrowright: {
-    run: () => get(`from/${state.pair ? state.index + 1 : 0}`),
+    run: () => get(state.pair ? `after/${state.index}` : "open"),
     possible: () => state.pair || (state.left && !state.decision),
   },
   f: { run: finish, possible: () => true },
@@ -163,7 +163,7 @@ byId("start").addEventListener("submit", (event) => {
   event.preventDefault();
   reviewer = byId("name").value.trim();
   sessionStorage.setItem(location.hash, reviewer);
-  act(() => get("from/0"));
+  act(() => get("open"));
 });
 // A new link to the same port differs only in its token, and would not load by itself.
 addEventListener("hashchange", () => location.reload());
@@ -178,7 +178,7 @@ try {
   setText("about", about.about);
   byId("name").value = about.reviewer;
   byId("start").hidden = Boolean(reviewer);
-  reviewer ? act(() => get("from/0")) : byId("name").focus();
+  reviewer ? act(() => get("open")) : byId("name").focus();
 } catch (error) {
   setText("problem", error.message);
 }

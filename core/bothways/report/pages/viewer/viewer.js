@@ -77,7 +77,7 @@ function comparedCells(passages, { equal, lines }) {
   const kept = texts[0].length - changes[0].reduce((sum, [start, end]) => sum + end - start, 0);
   // Highlighting nearly every word of a long passage would only make it hard to read.
   const shorter = Math.min(...texts.map((text) => text.length));
-  const highlighted = shorter < 120 || kept > 0.45 * shorter;
+  const highlighted = shorter < 120 || kept > 0.6 * shorter;
   return passages.map((passage, side) => {
     const [offset] = spans[side];
     if (highlighted) for (const [start, end] of changes[side]) passage.markChanged(offset + start, offset + end);
