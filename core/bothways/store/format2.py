@@ -17,7 +17,7 @@ _REPLACED = ("texts", "pairs", "skipped", "verdicts", "presentations", "labels")
 _TABLES = """
     ALTER TABLE runs ADD COLUMN parser INTEGER NOT NULL DEFAULT 0;
     ALTER TABLE runs ADD COLUMN themes TEXT;
-    CREATE TABLE blocks (number INTEGER PRIMARY KEY AUTOINCREMENT, texts BLOB NOT NULL);
+    CREATE TABLE blocks (number INTEGER PRIMARY KEY AUTOINCREMENT, ends BLOB NOT NULL, texts BLOB NOT NULL);
     CREATE TABLE texts (digest BLOB PRIMARY KEY, id INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE pairs (
         run INTEGER NOT NULL, position INTEGER NOT NULL, key TEXT NOT NULL, id TEXT NOT NULL,

@@ -18,7 +18,7 @@ from bothways.resolve.outcomes import JudgedPair
 from bothways.store.labels import Labels
 from bothways.store.records import Run
 from bothways.store.texts import Texts
-from bothways.store.transactions import writing
+from bothways.store.transactions import insert_rows, writing
 from bothways.store.verdicts import Verdicts
 from bothways.tables.chunks import chunks
 
@@ -54,19 +54,15 @@ class Pairs:
         held = [(*_texts_of(pair), _details(pair)) for _, pair in pairs]
         with writing(self._db):
             ids = self._texts.add(chain.from_iterable(zip(*held, strict=True)))
-            self._db.executemany(
-                f"INSERT INTO pairs VALUES ({', '.join('?' * 18)})",
+            rows = [
                 (
-                    (
-                        *(run.number, position, pair.key, pair.id, pair.case, pair.category, pair.label),
-                        *(int(pair.identical), len(pair.baseline), len(pair.candidate), *map(ids.get, texts)),
-                    )
-                    for (position, pair), texts in zip(pairs, held, strict=True)
-                ),
-            )
-            self._db.executemany(
-                "INSERT INTO skipped VALUES (?, ?)", ((run.number, _json(output)) for output in skipped)
-            )
+                    *(run.number, position, pair.key, pair.id, pair.case, pair.category, pair.label),
+                    *(int(pair.identical), len(pair.baseline), len(pair.candidate), *map(ids.get, texts)),
+                )
+                for (position, pair), texts in zip(pairs, held, strict=True)
+            ]
+            insert_rows(self._db, "pairs", rows)
+            insert_rows(self._db, "skipped", [(run.number, _json(output)) for output in skipped])
 
     def get(self, run: Run, position: int) -> Pair:
         return next(self.texts(run, [position]))[1]
@@ -90,7 +86,7 @@ class Pairs:
         for some in chunks(self._positions(run, positions), most=_PAIRS_PER_QUERY):
             replies = self._verdicts.replies_at(run, some, criterion)
             for position, pair in self.texts(run, some):
-                yield ShownPair(position, pair, *replies.get(position, ({}, {})))
+                yield ShownPair(position, pair, *replies[position])
 
     def judged(self, run: Run, criterion: str = OVERALL, member: int | None = None) -> list[JudgedPair]:
         """Every pair, by position, with the verdicts and labels that it has so far on one criterion.

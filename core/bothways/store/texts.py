@@ -5,18 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterable, Set
 from functools import lru_cache
 from hashlib import sha256
+from itertools import accumulate, pairwise
 
 import orjson
 import zstandard
 
+from bothways.store.transactions import insert_rows
 from bothways.tables.chunks import chunks
 
 # A text's id is its block's number times `_BLOCK_TEXTS`, plus its place in the block. No text has the id 0.
 NO_TEXT = 0
 _BLOCK_TEXTS = 256
 # Larger blocks compress a little better, and make it slower to read one text.
-_BLOCK_CHARACTERS = 32_000
-_CACHED_BLOCKS = 32
+_BLOCK_BYTES = 32_000
+_CACHED_BLOCKS = 64
+_DIGEST_BYTES = 16
 _LOOKUPS_PER_QUERY = 900
 
 
@@ -31,23 +34,24 @@ class Texts:
 
     def add(self, texts: Iterable[str | None]) -> dict[str | None, int]:
         """The id of each text. Texts that follow each other share a block, so give like ones together."""
-        digests = {
-            text: sha256(text.encode()).digest()[:16] for text in dict.fromkeys(texts) if text is not None
-        }
-        known = self._known(sorted(digests.values()))
-        new = [text for text, digest in digests.items() if digest not in known]
-        for block in chunks(new, most=_BLOCK_TEXTS, size=len, room=_BLOCK_CHARACTERS):
-            cursor = self._db.execute("INSERT INTO blocks (texts) VALUES (?)", (self._packed(block),))
+        distinct = [text for text in dict.fromkeys(texts) if text is not None]
+        encoded = list(map(str.encode, distinct))
+        digests = [sha256(data).digest()[:_DIGEST_BYTES] for data in encoded]
+        known = self._known(digests)
+        new = {digest: data for digest, data in zip(digests, encoded, strict=True) if digest not in known}
+        ids: list[int] = []
+        for block in chunks(new.values(), most=_BLOCK_TEXTS, size=len, room=_BLOCK_BYTES):
+            cursor = self._db.execute("INSERT INTO blocks (ends, texts) VALUES (?, ?)", self._packed(block))
             first = (cursor.lastrowid or 0) * _BLOCK_TEXTS
-            known.update(zip(map(digests.__getitem__, block), range(first, first + len(block)), strict=True))
-        added = sorted(map(digests.__getitem__, new))
-        self._db.executemany(
-            "INSERT INTO texts VALUES (?, ?)", zip(added, map(known.get, added), strict=True)
-        )
-        return {None: NO_TEXT} | {text: known[digest] for text, digest in digests.items()}
+            ids += range(first, first + len(block))
+        known.update(zip(new, ids, strict=True))
+        # In the order of the index, the inserts touch each of its pages once.
+        added = sorted(new)
+        insert_rows(self._db, "texts", list(zip(added, map(known.get, added), strict=True)))
+        return dict(zip([None, *distinct], [NO_TEXT, *map(known.__getitem__, digests)], strict=True))
 
     def get(self, text_id: int) -> str:
-        return self._block(text_id // _BLOCK_TEXTS)[text_id % _BLOCK_TEXTS]
+        return self._block(text_id // _BLOCK_TEXTS)[text_id % _BLOCK_TEXTS].decode()
 
     def keep_only(self, used: Set[int]) -> None:
         unused = [row for row in self._db.execute("SELECT digest, id FROM texts") if row[1] not in used]
@@ -63,8 +67,10 @@ class Texts:
             # The other texts keep their places, and so their ids.
             block = self._read_block(number)
             for place in emptied:
-                block[place] = ""
-            self._db.execute("UPDATE blocks SET texts = ? WHERE number = ?", (self._packed(block), number))
+                block[place] = b""
+            self._db.execute(
+                "UPDATE blocks SET ends = ?, texts = ? WHERE number = ?", (*self._packed(block), number)
+            )
 
     def compressed(self, text: str) -> str | bytes:
         """For a text that is stored by itself, as a reply is the moment it arrives."""
@@ -82,10 +88,13 @@ class Texts:
             known.update(self._db.execute(f"SELECT digest, id FROM texts WHERE digest IN ({marks})", some))
         return known
 
-    def _packed(self, block: list[str]) -> bytes:
-        return self._compressor.compress(orjson.dumps(block))
+    def _packed(self, block: list[bytes]) -> tuple[bytes, bytes]:
+        """Where each text ends, as JSON, and the texts."""
+        return orjson.dumps(list(accumulate(map(len, block)))), self._compressor.compress(b"".join(block))
 
-    def _read_block(self, number: int) -> list[str]:
-        (packed,) = self._db.execute("SELECT texts FROM blocks WHERE number = ?", (number,)).fetchone()
-        block: list[str] = orjson.loads(self._decompressor.decompress(packed))
-        return block
+    def _read_block(self, number: int) -> list[bytes]:
+        ends, packed = self._db.execute(
+            "SELECT ends, texts FROM blocks WHERE number = ?", (number,)
+        ).fetchone()
+        data = self._decompressor.decompress(packed)
+        return [data[start:end] for start, end in pairwise([0, *orjson.loads(ends)])]

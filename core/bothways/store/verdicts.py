@@ -19,7 +19,7 @@ from bothways.redact import blank, keys_in_environment
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.records import Run
 from bothways.store.texts import Texts
-from bothways.store.transactions import writing
+from bothways.store.transactions import insert_rows, writing
 
 # A pair's reply in each order and, with a panel, those of its members.
 Replies: TypeAlias = tuple[dict[Order, Reply], dict[Order, dict[int, Reply]]]
@@ -65,11 +65,11 @@ class Verdicts:
 
     def cached(self, key: str, after: int = 0) -> list[StoredVerdict]:
         """The verdicts under this key whose numbers are past `after`, newest first."""
-        rows = self._db.execute(
-            f"SELECT number, from_text, {_REPLY} FROM verdicts v WHERE key = ? AND number > ? ORDER BY number DESC",
-            (bytes.fromhex(key), after),
+        # A query costs by its columns even where it finds nothing, as it does before every call.
+        found = self._db.execute(
+            "SELECT number FROM verdicts WHERE key = ? ORDER BY number DESC", (bytes.fromhex(key),)
         )
-        return [StoredVerdict(row[0], self._reply(row[2:]), bool(row[1])) for row in rows]
+        return [self._stored(number) for (number,) in found if number > after]
 
     def add(self, answers: Sequence[Answer]) -> list[StoredVerdict]:
         """Commits them at once."""
@@ -92,14 +92,12 @@ class Verdicts:
 
     def show(self, run: Run, judgments: Iterable[tuple[Judgment, int]]) -> None:
         """Each judgment comes with its verdict's number."""
+        rows = [
+            (run.number, position, repeat, ORDERS.index(order), member, number)
+            for (position, order, repeat, member), number in judgments
+        ]
         with writing(self._db):
-            self._db.executemany(
-                "INSERT OR REPLACE INTO presentations VALUES (?, ?, ?, ?, ?, ?)",
-                (
-                    (run.number, position, repeat, ORDERS.index(order), member, number)
-                    for (position, order, repeat, member), number in judgments
-                ),
-            )
+            insert_rows(self._db, "presentations", rows)
 
     def withdraw(self, run: Run) -> None:
         """The run then shows no verdict. They stay in the cache."""
@@ -141,26 +139,34 @@ class Verdicts:
                 pair.repeats += ((last[2], verdict),)
 
     def replies_at(self, run: Run, positions: list[int], criterion: str = OVERALL) -> dict[int, Replies]:
-        """The first reply in each order, for those of these pairs that have one."""
-        rows = self._db.execute(
-            f"SELECT position, candidate_first, {_REPLY} {_OF_RUN} AND repeat = 0"
+        """For each of these pairs, its first reply in each order that has been judged."""
+        shown = self._db.execute(
+            "SELECT position, candidate_first, verdict FROM presentations WHERE run = ? AND repeat = 0"
             f" AND position IN (SELECT value FROM json_each(?)) {_IN_ORDER}",
             (run.number, orjson.dumps(positions).decode()),
+        ).fetchall()
+        # Recorded verdicts share a few replies, which are then read once.
+        rows = self._db.execute(
+            f"SELECT number, {_REPLY} FROM verdicts v WHERE number IN (SELECT value FROM json_each(?))",
+            (orjson.dumps(list({row[2] for row in shown})).decode(),),
         )
-        members, criterion = run.members, _past_first(run, criterion)
-        found: dict[int, Replies] = {}
-        for (position, candidate_first), shown in groupby(rows, itemgetter(0, 1)):
-            replies = [self._reply(row[2:]) for row in shown]
-            joint, by_member = found.setdefault(position, ({}, {}))
-            order = ORDERS[candidate_first]
-            joint[order] = joint_reply(replies, members, criterion)
-            if members > 1:
-                by_member[order] = {at: on_criterion(reply, criterion) for at, reply in enumerate(replies)}
+        criterion = _past_first(run, criterion)
+        replies = {row[0]: on_criterion(self._reply(row[1:]), criterion) for row in rows}
+        found: dict[int, Replies] = {position: ({}, {}) for position in positions}
+        if (members := run.members) == 1:
+            for position, candidate_first, number in shown:
+                found[position][0][ORDERS[candidate_first]] = replies[number]
+            return found
+        for (position, candidate_first), group in groupby(shown, itemgetter(0, 1)):
+            votes = [replies[number] for _, _, number in group]
+            joint, by_member = found[position]
+            joint[ORDERS[candidate_first]] = joint_reply(votes, members, criterion)
+            by_member[ORDERS[candidate_first]] = dict(enumerate(votes))
         return found
 
     def replies(self, run: Run, position: int, criterion: str = OVERALL) -> dict[Order, Reply]:
         """A pair's first reply in each order."""
-        return self.replies_at(run, [position], criterion).get(position, ({}, {}))[0]
+        return self.replies_at(run, [position], criterion)[position][0]
 
     def everything(self, run: Run) -> Iterator[tuple[Judgment, int, Answer]]:
         """Each presentation of a run, by position, with its verdict's number."""
@@ -212,6 +218,12 @@ class Verdicts:
             (position, repeat, order, settled_verdict(tuple(row[3] for row in votes), members) or "INVALID")
             for (position, repeat, order), votes in groupby(rows, itemgetter(0, 1, 2))
         )
+
+    def _stored(self, number: int) -> StoredVerdict:
+        row = self._db.execute(
+            f"SELECT from_text, {_REPLY} FROM verdicts v WHERE number = ?", (number,)
+        ).fetchone()
+        return StoredVerdict(number, self._reply(row[1:]), bool(row[0]))
 
     def _row(self, number: int, day: int, answer: Answer) -> tuple[Any, ...]:
         key, reply, from_text = answer
