@@ -88,4 +88,4 @@ def test_a_version_does_not_hide_an_edited_cell_or_another_lambda():
 )
 def test_a_stored_reply_is_read_again_by_how_it_ended(finish, verdict):
     stored = Reply(verdict="A", text="It is right.\n[[B]]", finish_reason=finish)
-    assert loaded("openai:m").reread(stored, SHOWN) == verdict
+    assert loaded("openai:m").with_verdicts(stored, SHOWN).verdict == verdict

@@ -32,7 +32,7 @@ def test_no_key_is_stored_or_printed(judge):
                 status=status, text=f"Bad key {KEY}."
             )
             results.append(run(judge, "--no-cache", "--out", status))
-    assert [result.exit_code for result in results] == [1, 3, 3, 2, 3]
+    assert [result.exit_code for result in results] == [1, 3, 2, 2, 3]
     assert "Bad key [redacted]" in results[3].output
     assert KEY.encode() not in everything_written(*results)
 

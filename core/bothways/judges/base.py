@@ -172,10 +172,6 @@ class Judge(ABC):
         """False for a stored reply that says nothing about its pair, which is then asked again."""
         return reply.finish_reason not in PASSING
 
-    def reread(self, reply: Reply, presentation: Presentation) -> Verdict:
-        """The verdict of a stored reply, as this version of bothways reads it."""
-        return reply.verdict
-
     @abstractmethod
     def render(self, presentation: Presentation) -> Messages:
         """What is sent. With the fingerprint, it keys the verdict cache."""

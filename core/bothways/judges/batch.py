@@ -35,7 +35,7 @@ class BatchRequest(NamedTuple):
     messages: Messages
 
 
-class BatchFailedError(ServiceError):
+class BatchFailedError(TransientError):
     """The batch is over and gave no verdict, so its requests may be submitted again."""
 
 

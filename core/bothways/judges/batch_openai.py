@@ -14,7 +14,7 @@ import orjson
 from openai.types import Batch
 from yarl import URL
 
-from bothways.errors import InputError, ServiceError
+from bothways.errors import InputError, ServiceError, TransientError
 from bothways.judges.base import Messages
 from bothways.judges.batch import BatchApi, BatchFailedError, BatchRefusedError, BatchRequest, Results
 from bothways.judges.chat import ChatJudge
@@ -62,7 +62,7 @@ class Batches(BatchApi):
             tokens = estimate_tokens(request.messages)
             if used and used + tokens > room:
                 if number == 0:
-                    raise ServiceError("The account's batch queue is full until its running batches end.")
+                    raise TransientError("The account's batch queue is full until its running batches end.")
                 return
             used += tokens
             yield request

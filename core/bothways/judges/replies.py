@@ -1,7 +1,6 @@
 """The verdicts of a reply, given how the reply ended. Fresh and stored replies are read alike."""
 
 from collections.abc import Collection
-from dataclasses import replace
 
 from bothways.judges.base import FILTERED, PASSING, REFUSAL, Judge, Presentation, Reply
 from bothways.judges.parse import read_verdict, read_verdicts
@@ -34,9 +33,6 @@ def is_unexplained_empty(reply: Reply) -> bool:
 
 class TextJudge(Judge):
     """A judge whose verdicts are read from the text of its reply."""
-
-    def reread(self, reply: Reply, presentation: Presentation) -> Verdict:
-        return self.with_verdicts(replace(reply), presentation).verdict
 
     def with_verdicts(self, reply: Reply, presentation: Presentation) -> Reply:
         if self.criteria:
