@@ -142,6 +142,7 @@ def test_a_function_that_does_not_fit_the_criteria_is_refused(judge, criteria, s
 def test_a_function_gets_the_contexts_that_it_names():
     assert ask(lambda task, a, b, context: context, SHOWN._replace(context="B")).verdict == "B"
     assert ask(lambda task, a, b, context="TIE", criteria="mine": context).verdict == "TIE"
+    assert ask(lambda context, a, b: context, SHOWN._replace(context="B")).text == SHOWN.task
     separate = SHOWN._replace(a_context="x", b_context="y")
     assert ask(lambda task, a, b, a_context, b_context: a_context + b_context, separate).text == "xy"
     with pytest.raises(InputError, match="a_context"):

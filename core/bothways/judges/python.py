@@ -27,7 +27,7 @@ from bothways.limits import MAX_REPLY_BYTES
 from bothways.redact import redact
 
 # Matched by name, since each client library has classes of its own.
-_PASSING = re.compile("Timeout|Connect|RateLimit|Overloaded|Unavailable|InternalServer")
+_TRANSIENT = re.compile("Timeout|Connect|RateLimit|Overloaded|Unavailable|InternalServer")
 
 
 class PythonJudge(TextJudge):
@@ -97,9 +97,8 @@ class PythonJudge(TextJudge):
         return keywords
 
     def _failure(self, error: BaseException) -> ServiceError:
-        passing = any(_PASSING.search(kind.__name__) for kind in type(error).__mro__)
         message = f"{self.identity.name} raised {_described(error)}"
-        if passing:
+        if any(_TRANSIENT.search(kind.__name__) for kind in type(error).__mro__):
             kind = type(error).__name__
             return TransientError(message, rate_limited="RateLimit" in kind, timed_out="Timeout" in kind)
         # The vendors' SDKs give their errors this attribute.
@@ -141,7 +140,8 @@ def _optional_parameters(function: Callable[..., Any], name: str, *, with_criter
         signature = inspect.signature(function)
         named = {
             each.name: each.default is each.empty
-            for each in signature.parameters.values()
+            # The first one is the task, whatever its name.
+            for each in list(signature.parameters.values())[1:]
             if each.name in ("reference", "criteria", *CONTEXTS)
         }
         signature.bind("", a="", b="", **named)
