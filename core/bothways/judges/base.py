@@ -26,7 +26,7 @@ SCHEMA_FAILED = "schema_enforcement_failed"
 FILTERED = "content_filter"
 REFUSAL = "refusal"
 # These causes may be gone by the next run, so such a reply is never cached.
-PASSING = frozenset({TOO_LONG, REJECTED, EMPTY, SCHEMA_FAILED})
+NEVER_CACHED = frozenset({TOO_LONG, REJECTED, EMPTY, SCHEMA_FAILED})
 
 
 class RejectedError(ServiceError):
@@ -170,7 +170,7 @@ class Judge(ABC):
 
     def may_reuse(self, reply: Reply, messages: Messages) -> bool:
         """False for a stored reply that says nothing about its pair, which is then asked again."""
-        return reply.finish_reason not in PASSING
+        return reply.finish_reason not in NEVER_CACHED
 
     @abstractmethod
     def render(self, presentation: Presentation) -> Messages:

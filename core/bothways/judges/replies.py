@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from bothways.judges.base import FILTERED, PASSING, REFUSAL, Judge, Presentation, Reply
+from bothways.judges.base import FILTERED, NEVER_CACHED, REFUSAL, Judge, Presentation, Reply
 from bothways.judges.parse import read_verdict, read_verdicts
 from bothways.model import Verdict
 
 # The text of such a reply is a refusal or an error message, whatever it mentions.
-_WITHHELD = frozenset({*PASSING, FILTERED, REFUSAL})
+_WITHHELD = frozenset({*NEVER_CACHED, FILTERED, REFUSAL})
 _CUT = frozenset({"length", "max_tokens"})
 
 

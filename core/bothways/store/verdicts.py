@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import orjson
 
-from bothways.judges.base import PASSING, TOO_LONG, Reply
+from bothways.judges.base import NEVER_CACHED, TOO_LONG, Reply
 from bothways.judges.votes import joint_reply, on_criterion, settled_verdict
 from bothways.model import ORDERS, OVERALL, Judgment, Order, Verdict
 from bothways.pairs.render import storable
@@ -227,7 +227,7 @@ class Verdicts:
 
     def _row(self, number: int, day: int, answer: Answer) -> tuple[Any, ...]:
         key, reply, from_text = answer
-        reusable = key and reply.finish_reason not in PASSING
+        reusable = key and reply.finish_reason not in NEVER_CACHED
         return (
             *(number, bytes.fromhex(key) if key and reusable else None, day, int(from_text)),
             *(reply.verdict, _by_criterion(reply), reply.served_model),

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from bothways.errors import InputError, ServiceError, TransientError
-from bothways.judges.base import PASSING, Presentation, Reply
+from bothways.judges.base import NEVER_CACHED, Presentation, Reply
 from bothways.judges.batch import BatchFailedError, BatchRequest, batch_api
 from bothways.judges.prices import estimate_tokens
 from bothways.judges.votes import are_enough
@@ -118,7 +118,7 @@ class _MemberBatches:
                 return False
             for key, reply in replies:
                 del self.missing[key]
-                if reply.finish_reason in PASSING:
+                if reply.finish_reason in NEVER_CACHED:
                     unbatched[key] = reply
                 else:
                     self._caller.cache.add(key, reply)
