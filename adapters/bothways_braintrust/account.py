@@ -13,9 +13,10 @@ from pydantic import BaseModel, Field, ValidationError
 from bothways.errors import BothwaysError, InputError, ServiceError, TransientError, first_problem
 from bothways.http import OversizedError, failure
 from bothways.limits import MAX_PAGE_BYTES
-from bothways.redact import redact
+from bothways.network import ca_bundle, proxy_for
+from bothways.pairs.settings import SourceSettings
+from bothways.redact import public_url, redact
 from bothways.retry import retried
-from bothways.settings import Settings
 from bothways_braintrust import sdk
 
 T = TypeVar("T")
@@ -32,35 +33,42 @@ class Options(BaseModel):
     """The `[platforms.braintrust]` table."""
 
     page_size: int = Field(1000, ge=1, le=1000)
+    wait: float = Field(90, ge=0, description="Most seconds to wait for an experiment's rows.")
+    delay: float = Field(5, gt=0, description="Seconds between two looks at an unfinished experiment.")
 
 
-class _Timed(sdk.HTTPAdapter):
-    """Applies the `timeout` setting to login too. Given an adapter, the SDK leaves retries to its caller."""
+def options_of(settings: SourceSettings) -> Options:
+    return settings.for_platform("braintrust", Options)
+
+
+class _Connection(sdk.HTTPAdapter):
+    """Applies the timeout, proxy and certificates to login too. Given an adapter, the SDK leaves retries to us."""
 
     def __init__(self, seconds: float) -> None:
         super().__init__()
         self._seconds = seconds
 
-    def send(self, *arguments: Any, **options: Any) -> sdk.Response:
-        options["timeout"] = self._seconds
-        return super().send(*arguments, **options)
+    def send(self, request: Any, *arguments: Any, **options: Any) -> sdk.Response:
+        proxies = {"all": proxy} if (proxy := proxy_for(request.url)) else {}
+        options |= {"timeout": self._seconds, "proxies": proxies, "verify": ca_bundle() or True}
+        return super().send(request, *arguments, **options)
 
 
 class Account:
     """Logs in when made. Login names the data host, which differs for EU and self-hosted planes."""
 
-    def __init__(self, settings: Settings, org: str | None) -> None:
+    def __init__(self, settings: SourceSettings, org: str | None) -> None:
         self.settings = settings
-        self.page_size = settings.for_platform("braintrust", Options).page_size
+        self.options = options_of(settings)
         try:
-            self._client = sdk.BraintrustClient(adapter=_Timed(settings.timeout))
+            self._client = sdk.BraintrustClient(adapter=_Connection(settings.timeout))
         except ValueError:
             raise InputError("Braintrust needs a key. Set BRAINTRUST_API_KEY.") from None
         self.org = self._persisting(self._client.router.app_url, lambda: self._login(org))
 
     def link(self, *parts: str) -> str:
         """A page of this organisation in the web app."""
-        app = redact(os.environ.get("BRAINTRUST_APP_PUBLIC_URL") or self._client.router.app_url)
+        app = public_url(os.environ.get("BRAINTRUST_APP_PUBLIC_URL") or self._client.router.app_url)
         return "/".join([app.rstrip("/"), "app", *(quote(part, safe="") for part in (self.org, *parts))])
 
     def request(
@@ -153,7 +161,7 @@ def _breakdown(url: str, cause: BaseException) -> BothwaysError:
     """Only the cause's kind is shown: its text can hold the key or a storage address."""
     kind = type(cause).__name__
     if kind == "JSONDecodeError":
-        return TransientError(f"{_named(url)} answered with no JSON.")
+        return TransientError(f"{_named(url)} answered with something that is not JSON.")
     if isinstance(cause, ValueError):
         return InputError(
             f"No request can be sent to {_named(url)} ({kind}). "
@@ -167,4 +175,6 @@ def _host(url: str) -> str:
 
 
 def _named(url: str) -> str:
-    return f"Braintrust at {redact(url)}"
+    """An id in the path looks like a token, so only the base is blanked."""
+    base, api, path = url.rpartition("/v1/") if "/v1/" in url else (url, "", "")
+    return f"Braintrust at {public_url(base)}{api}{redact(path)}"

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from bothways.errors import InputError
-from bothways.model import Verdict
 from bothways.pairs.outputs import Variant
-from bothways.platforms.adapter import Adapter, Push, Receipt, Review
-from bothways.settings import Settings
+from bothways.pairs.settings import SourceSettings
+from bothways.platforms.adapter import Adapter, Push, Receipt, Review, Votes
+from bothways.platforms.grouping import by_candidate
 from bothways_braintrust import catalog, locators
 from bothways_braintrust.exports import export_variant
 from bothways_braintrust.pull import logs_of, variants_at
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class BraintrustAdapter(Adapter):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: SourceSettings) -> None:
         super().__init__(settings)
         self._accounts: dict[str | None, Account] = {}
 
@@ -35,17 +35,22 @@ class BraintrustAdapter(Adapter):
         return variants_at(self._account(parsed.org), parsed, alone=alone)
 
     def push(self, push: Push) -> Receipt:
-        return push_scores(self._table(push.candidate), push)
+        return self.push_all([push])[0]
+
+    def push_all(self, pushes: Sequence[Push]) -> list[Receipt]:
+        return by_candidate(
+            pushes, lambda groups: [push_scores(self._table(g[0].candidate), g) for g in groups]
+        )
 
     def send_review(self, review: Review) -> Receipt:
         return send(self._logs(review), review)
 
-    def fetch_review(self, review: Review) -> Mapping[str, Verdict]:
+    def fetch_review(self, review: Review) -> Mapping[str, Votes]:
         return fetch(self._logs(review), review)
 
     def _table(self, ref: Any) -> Table:
         if ref is None:
-            raise InputError("The candidate is no Braintrust experiment or logs, so nothing can be written.")
+            raise InputError("Scores and reviews can be written only for a Braintrust experiment or logs.")
         address = Address(**ref)
         return Table(self._account(address.org), address)
 

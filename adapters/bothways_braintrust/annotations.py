@@ -1,29 +1,54 @@
-"""The smallest merges that make a trace hold a score. A trace that already holds it needs none."""
+"""The smallest merges that make a trace hold its scores. A trace that already holds them needs none."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from bothways.platforms.adapter import RowScore
 from bothways_braintrust.spans import Span
 from bothways_braintrust.table import Event
 
+UNSCORED = RowScore(candidate=None)
+# In a criterion's metadata, this key holds the prefix of its comparison. A later push finds it by that.
+CRITERION_OF = "criterion_of"
 
-def native_scores(prefix: str, win: float | None, flip: int | None) -> dict[str, float | None]:
+
+def native_scores(prefix: str, row: RowScore) -> dict[str, float | None]:
     """Braintrust counts a rise as an improvement, so a flip is scored as its opposite."""
-    return {f"{prefix}_win": win, f"{prefix}_no_flip": None if flip is None else 1 - flip}
+    return {f"{prefix}_win": row.win, f"{prefix}_no_flip": None if row.flip is None else 1 - row.flip}
 
 
-def merges(prefix: str, row: RowScore, root: Span, scored: Sequence[Span]) -> Iterator[Event]:
-    """`scored` are child spans on which the in-process scorer left scores of the same names."""
-    wanted = native_scores(prefix, row.win, row.flip)
+def is_scored(row: RowScore) -> bool:
+    return row.outcome is not None or row.win is not None
+
+
+def note_of(row: RowScore) -> dict[str, Any]:
+    return {"outcome": row.outcome or ("unanswered" if is_scored(row) else None), "comment": row.comment}
+
+
+def criteria_in(metadata: Mapping[str, Any], base: str) -> list[str]:
+    """The prefixes of the criteria that an earlier push of this comparison wrote."""
+    return [
+        key for key, held in metadata.items() if isinstance(held, dict) and held.get(CRITERION_OF) == base
+    ]
+
+
+def merges(base: str, rows: Mapping[str, RowScore], root: Span, scored: Sequence[Span]) -> Iterator[Event]:
+    """`rows` are by prefix. `scored` are child spans on which the in-process scorer left this comparison's scores."""
+    rows = dict.fromkeys(criteria_in(root.metadata, base), UNSCORED) | dict(rows)
+    wanted = {
+        name: value for prefix, row in rows.items() for name, value in native_scores(prefix, row).items()
+    }
     for span in scored:
         # A trace's score is the mean over its spans, so an outdated one would mix with the new.
-        if outdated := {name: None for name in wanted if span.score(name) not in (None, wanted[name])}:
+        ours = [n for n in span.scores if n in wanted or span.span_attributes.get("name") == base]
+        if outdated := {name: None for name in ours if span.score(name) not in (None, wanted.get(name))}:
             yield _event(span, {"scores": outdated})
+    flips = {f"{prefix}_flip": row.flip for prefix, row in rows.items()}
     changes = [
         _scores(wanted, root, scored),
-        _metric(f"{prefix}_flip", row.flip, root),
-        _tag(f"{prefix}_flip", bool(row.flip), root),
-        _note(prefix, row, root),
+        _metrics(flips, root),
+        _tags(flips, root),
+        _notes(base, rows, root),
     ]
     if any(changes):
         yield _event(root, *changes)
@@ -48,26 +73,28 @@ def _scores(wanted: dict[str, float | None], root: Span, scored: Sequence[Span])
     return {"scores": changed} if changed else {}
 
 
-def _metric(name: str, value: int | None, root: Span) -> Event:
-    if root.metrics.get(name) == value:
-        return {}
-    if value is not None:
-        return {"metrics": {name: value}}
+def _metrics(flips: Mapping[str, int | None], root: Span) -> Event:
+    changed = {name: flip for name, flip in flips.items() if root.metrics.get(name) != flip}
+    if None not in changed.values():
+        return {"metrics": changed} if changed else {}
     # A metric cannot be null. Replacing them all is the only way to drop one.
-    others = {key: metric for key, metric in root.metrics.items() if key != name and metric is not None}
-    return {"metrics": others, "_merge_paths": [["metrics"]]}
+    kept = {name: value for name, value in (root.metrics | changed).items() if value is not None}
+    return {"metrics": kept, "_merge_paths": [["metrics"]]}
 
 
-def _tag(tag: str, wanted: bool, root: Span) -> Event:
-    if (tag in root.tags) == wanted:
-        return {}
+def _tags(flips: Mapping[str, int | None], root: Span) -> Event:
+    added = [tag for tag, flip in flips.items() if flip and tag not in root.tags]
+    removed = [tag for tag, flip in flips.items() if not flip and tag in root.tags]
     # The user's tags go along, which is right whether the server joins lists or replaces them.
-    return {"tags": [*root.tags, tag]} if wanted else {"_array_delete": [{"path": ["tags"], "delete": [tag]}]}
+    event: Event = {"tags": [*(tag for tag in root.tags if tag not in removed), *added]} if added else {}
+    return event | {"_array_delete": [{"path": ["tags"], "delete": removed}]} if removed else event
 
 
-def _note(key: str, row: RowScore, root: Span) -> Event:
+def _notes(base: str, rows: Mapping[str, RowScore], root: Span) -> Event:
     """In metadata, since a Braintrust comment cannot be replaced and each push would add one."""
-    note = {"outcome": row.outcome, "comment": row.comment} if row.outcome else None
-    if root.metadata.get(key) == note:
-        return {}
-    return {"metadata": {key: note}, "_merge_paths": [["metadata", key]]}
+    notes = {
+        prefix: note_of(row) | ({} if prefix == base else {CRITERION_OF: base}) if is_scored(row) else None
+        for prefix, row in rows.items()
+    }
+    changed = {prefix: note for prefix, note in notes.items() if root.metadata.get(prefix) != note}
+    return {"metadata": changed, "_merge_paths": [["metadata", key] for key in changed]} if changed else {}

@@ -5,6 +5,9 @@ from typing import Any, TypeAlias
 
 Node: TypeAlias = dict[str, Any]
 
+# Braintrust computes this column from a span's logged cost, or else from its tokens and its model's price.
+COST = "estimated_cost"
+
 
 def field(*path: str) -> Node:
     return {"op": "ident", "name": list(path)}
@@ -34,11 +37,15 @@ def has_score(name: str) -> Node:
     return {"op": "isnotnull", "expr": field("scores", name)}
 
 
+def _call(name: str, *arguments: Node) -> Node:
+    return {"op": "function", "name": field(name), "args": list(arguments)}
+
+
 def query(kind: str, object_id: str, columns: Iterable[str], where: Node | None) -> Node:
     """In the default `spans` shape. The `summary` shape cuts each text to a preview."""
     return {
-        "from": {"op": "function", "name": field(kind), "args": [literal(object_id)]},
-        "select": [{"alias": column, "expr": field(column)} for column in columns],
+        "from": _call(kind, literal(object_id)),
+        "select": [{"alias": name, "expr": _call(name) if name == COST else field(name)} for name in columns],
         "filter": where,
     }
 

@@ -1,6 +1,8 @@
 """Finds projects, experiments and datasets. Every call is a GET, so a typo creates nothing."""
 
+import re
 from collections.abc import Iterator
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel
@@ -10,7 +12,7 @@ from bothways.errors import InputError, nearest
 if TYPE_CHECKING:
     from bothways_braintrust.account import Account
 
-Kind = Literal["project", "experiment", "dataset", "project_score"]
+Kind = Literal["project", "experiment", "dataset", "project_score", "prompt"]
 
 _PAGE = 1000
 
@@ -19,7 +21,11 @@ class Entry(BaseModel):
     id: str
     name: str
     project_id: str = ""
+    created: datetime | None = None
+    slug: str = ""
     base_exp_id: str | None = None
+    dataset_id: str | None = None
+    dataset_version: str | None = None
     metadata: dict[str, Any] | None = None
 
 
@@ -40,6 +46,16 @@ def by_name(account: "Account", kind: Kind, project: Entry, name: str) -> Entry:
     raise InputError(
         f"The Braintrust project {project.name!r} has no {kind} {name!r}. Nearest: {nearest(name, known)}."
     )
+
+
+def latest_run(account: "Account", project: Entry, name: str) -> Entry:
+    """Braintrust adds eight hex digits to a name that is taken, and the time to one that it makes from a branch."""
+    runs = re.compile(rf"{re.escape(name)}(-[0-9a-f]{{8}}|-\d{{10}})?")
+    found = [
+        each for each in listed(account, "experiment", project_id=project.id) if runs.fullmatch(each.name)
+    ]
+    latest = max(found, key=lambda each: each.created.timestamp() if each.created else 0, default=None)
+    return latest or by_name(account, "experiment", project, name)
 
 
 def split_project(account: "Account", path: str) -> tuple[Entry, str]:

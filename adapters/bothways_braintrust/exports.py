@@ -9,9 +9,10 @@ from pydantic import ValidationError
 
 from bothways.errors import InputError, first_problem, nearest
 from bothways.pairs.outputs import Output, Variant
-from bothways.settings import Settings
+from bothways.pairs.settings import SourceSettings
 from bothways.tables import Record, read_records
 from bothways_braintrust.outputs import describe, outputs_of
+from bothways_braintrust.progress import Progress, progress_of
 from bothways_braintrust.spans import Span, newest
 
 _NEEDED = ("input", "output")
@@ -23,7 +24,7 @@ _PLAIN_CELLS = ("id", "_xact_id", "span_id", "root_span_id")
 _NO_IDS = "an export does not say which Braintrust rows it came from, as braintrust:PROJECT/EXPERIMENT does"
 
 
-def export_variant(path: Path, settings: Settings) -> Variant:
+def export_variant(path: Path, settings: SourceSettings) -> Variant:
     def outputs() -> Iterator[Output]:
         spans = newest(map(_span, _records(path)))
         roots = [span for span in spans if span.is_root]
@@ -32,8 +33,9 @@ def export_variant(path: Path, settings: Settings) -> Variant:
             raise InputError(f"{path} holds no tool calls. Leave out --trajectory, or name the experiment.")
         if settings.label_score:
             _check_score(settings.label_score, spans, path)
-        describe(variant, roots, children)
-        return outputs_of(roots, children, children, settings)
+        progress = progress_of(roots, settings, lambda _: None) if roots else Progress([])
+        describe(variant, progress, children)
+        return outputs_of(progress, children, children, settings)
 
     variant = Variant(name=path.stem, outputs=outputs, identity=str(path.resolve()), unpushable=_NO_IDS)
     return variant

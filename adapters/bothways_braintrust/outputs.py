@@ -5,7 +5,10 @@ from statistics import fmean
 from typing import Any
 
 from bothways.pairs.outputs import Output, Variant
-from bothways.settings import Settings
+from bothways.pairs.settings import SourceSettings
+from bothways.platforms.reruns import asked_of
+from bothways.platforms.spans import prompted_calls, transcript
+from bothways_braintrust.progress import Progress
 from bothways_braintrust.spans import Span, by_trace
 from bothways_braintrust.traces import Trace
 
@@ -13,16 +16,20 @@ _ATTACHMENTS = ("braintrust_attachment", "external_attachment", "inline_attachme
 
 
 def outputs_of(
-    roots: Sequence[Span], children: Iterable[Span], rated: Iterable[Span], settings: Settings
+    progress: Progress, children: Iterable[Span], rated: Iterable[Span], settings: SourceSettings
 ) -> Iterator[Output]:
-    """`roots` are in order of start, which stands in for the trial index that Braintrust does not store."""
+    """The order of start stands in for the trial index, which Braintrust does not store."""
     below, ratings = by_trace(children), by_trace(rated)
-    for trial, root in enumerate(roots):
+    for trial, root in enumerate(progress.roots):
         trace = Trace(root, below.get(root.root_span_id, []))
         output = output_of(trace.filled_root(), trace if settings.trajectory else None)
-        output.trial = trial
+        output.trial, output.cost, output.latency = trial, trace.cost(), trace.latency()
+        if settings.context:
+            output.context = trace.retrieved(settings.context)
         if name := settings.label_score:
             output.human_score = _rating(name, root, ratings.get(root.root_span_id, []))
+        if root.id in progress.superseded:
+            output.problem = "superseded"
         yield output
 
 
@@ -30,21 +37,24 @@ def output_of(root: Span, trace: Trace | None = None) -> Output:
     """With a trace, the value is the whole transcript."""
     return Output(
         input=root.input,
-        value=trace.transcript(root.output) if trace and root.output is not None else root.output,
+        value=transcript(trace.steps(), trace.prompts(), root.output) if trace else root.output,
         problem=_problem(root, trace),
         id=root.id,
-        key=root.origin.get("id") if _dataset_of(root) else None,
+        key=root.origin.get("id") if root.dataset else None,
         reference=root.expected,
         metadata=root.metadata,
     )
 
 
-def describe(variant: Variant, roots: Sequence[Span], children: Sequence[Span]) -> None:
+def describe(variant: Variant, progress: Progress, children: Sequence[Span]) -> None:
     """Adds what only the rows can tell."""
-    datasets = {_dataset_of(root) for root in roots}
+    variant.pending = progress.pending
+    datasets = {root.dataset for root in progress.roots}
     if len(datasets) == 1 and (dataset := datasets.pop()):
         variant.key_space = key_space(dataset)
-    named = {name for span in (*roots, *children) for name in model_names(span.metadata)}
+        if (suite := progress.suite) is not None:
+            variant.was_asked = asked_of(dataset, lambda: suite)
+    named = {name for span in (*progress.roots, *children) for name in model_names(span.metadata)}
     variant.model_names = tuple(sorted({*variant.model_names, *named}))
 
 
@@ -56,16 +66,12 @@ def model_names(metadata: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(name for key in ("model", "provider") if isinstance(name := metadata.get(key), str) and name)
 
 
-def _dataset_of(root: Span) -> str | None:
-    return root.origin.get("object_id") if root.origin.get("object_type") == "dataset" else None
-
-
 def _problem(root: Span, trace: Trace | None) -> str | None:
     if root.error:
         return "error"
     if root.input is None:
         return "no_input"
-    steps = trace.tool_data() if trace else None
+    steps = ([list(step) for step in trace.steps()] or prompted_calls(trace.prompts())) if trace else None
     return "attachment" if _has_attachment([root.input, root.output, root.expected, steps]) else None
 
 

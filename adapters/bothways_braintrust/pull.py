@@ -1,14 +1,16 @@
 """Experiments, logs and datasets as variants."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from bothways.errors import InputError, nearest
 from bothways.pairs.outputs import Output, Variant
 from bothways_braintrust import btql, catalog
 from bothways_braintrust.catalog import Entry
-from bothways_braintrust.locators import Locator, log_filter
+from bothways_braintrust.locators import Locator
+from bothways_braintrust.logs import log_reader
 from bothways_braintrust.outputs import describe, key_space, model_names, output_of, outputs_of
+from bothways_braintrust.progress import Progress, settled
 from bothways_braintrust.spans import Span
 from bothways_braintrust.table import Address, Table
 
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
     from bothways_braintrust.account import Account
 
 _SPAN = ("span_id", "root_span_id", "created", "metrics", "metadata", "input", "output", "error")
-_ROOT = (*_SPAN, "expected", "origin", "scores")
+_ROOT = (*_SPAN, "span_attributes", "expected", "origin", "scores")
 _CHILD = (*_SPAN, "span_parents", "span_attributes")
 
 
@@ -29,7 +31,12 @@ def variants_at(account: "Account", locator: Locator, *, alone: bool) -> list[Va
         return [_dataset(account, project, dataset)]
     if rest.startswith("logs?"):
         return [_logs(account, project, rest.removeprefix("logs?"))]
-    return _experiments(account, catalog.by_name(account, "experiment", project, rest), project, alone=alone)
+    if not locator.is_link:
+        return _experiments(account, catalog.latest_run(account, project, rest), project, alone=alone)
+    named = catalog.by_name(account, "experiment", project, rest)
+    if alone and locator.compared_with:
+        named.base_exp_id = catalog.by_name(account, "experiment", project, locator.compared_with).id
+    return _experiments(account, named, project, alone=alone)
 
 
 def _experiments(account: "Account", named: Entry, project: Entry | None, *, alone: bool) -> list[Variant]:
@@ -43,13 +50,19 @@ def _experiments(account: "Account", named: Entry, project: Entry | None, *, alo
         )
     base = catalog.by_id(account, "experiment", named.base_exp_id)
     same_project = project if base.project_id == project.id else None
-    return [*_experiments(account, base, same_project, alone=False), _experiment(account, project, named)]
+    (baseline,) = _experiments(account, base, same_project, alone=False)
+    baseline.default_baseline = True
+    return [baseline, _experiment(account, project, named)]
 
 
 def _experiment(account: "Account", project: Entry, experiment: Entry) -> Variant:
     url = account.link("p", project.name, "experiments", experiment.name)
     table = Table(account, Address(account.org, project.id, "experiment", experiment.id, url))
-    variant = _traces(experiment.name, table, btql.IS_ROOT)
+
+    def read() -> list[Span]:
+        return _some(table.read(_ROOT, btql.IS_ROOT), table, experiment.name)
+
+    variant = _traces(experiment.name, table, lambda: settled(account, experiment, read))
     variant.identity = f"braintrust experiment {experiment.id}"
     variant.aliases = (experiment.id, f"{project.name}/{experiment.name}")
     variant.model_names = model_names(experiment.metadata or {})
@@ -57,8 +70,11 @@ def _experiment(account: "Account", project: Entry, experiment: Entry) -> Varian
 
 
 def _logs(account: "Account", project: Entry, conditions: str) -> Variant:
-    variant = _traces(conditions, logs_of(account, project), log_filter(conditions, account.settings))
-    variant.windowed = True
+    table = logs_of(account, project)
+    read = log_reader(table, conditions)
+    variant = _traces(conditions, table, lambda: Progress(_some(read(_ROOT), table, conditions)))
+    # A request that fails leaves a log too, so an input with no log was never asked.
+    variant.windowed, variant.was_asked = True, lambda _: False
     return variant
 
 
@@ -67,19 +83,31 @@ def logs_of(account: "Account", project: Entry) -> Table:
     return Table(account, Address(account.org, project.id, "project_logs", project.id, url))
 
 
-def _traces(name: str, table: Table, where: btql.Node) -> Variant:
+def _some(roots: list[Span], table: Table, name: str) -> list[Span]:
+    if not roots:
+        raise InputError(f"{table.address.url} has no rows for {name!r}. Check the name and any filter.")
+    return roots
+
+
+def _traces(name: str, table: Table, read: Callable[[], Progress]) -> Variant:
     settings = table.account.settings
 
     def outputs() -> Iterator[Output]:
-        roots = table.read(_ROOT, where)
-        if not roots:
-            raise InputError(f"{table.address.url} has no rows for {name!r}. Check the name and any filter.")
-        needy = [root for root in roots if settings.trajectory or root.input is None]
-        children = table.read_traces(_trace_ids(needy), _CHILD, btql.NO_SCORER)
+        progress = read()
+        roots = progress.roots
+        wanted = settings.trajectory or settings.context or settings.costs
+        needy = [root for root in roots if wanted or root.input is None]
+        columns = (*_CHILD, btql.COST) if settings.costs else _CHILD
+        children = table.read_traces(_trace_ids(needy), columns, btql.NO_SCORER)
         rated = _rated(table, roots, settings.label_score) if settings.label_score else []
-        describe(variant, roots, children)
-        for root, output in zip(roots, outputs_of(roots, children, rated, settings), strict=True):
-            output.ref = {"id": root.id, "trace": root.root_span_id, "digest": root.digest}
+        describe(variant, progress, children)
+        for root, output in zip(roots, outputs_of(progress, children, rated, settings), strict=True):
+            output.ref = {
+                "id": root.id,
+                "trace": root.root_span_id,
+                "digest": root.digest,
+                "dataset": root.dataset,
+            }
             output.url = table.row_url(root.id)
             yield output
 
@@ -111,6 +139,7 @@ def _dataset(account: "Account", project: Entry, dataset: Entry) -> Variant:
         for trial, row in enumerate(table.read(("created", "input", "expected", "metadata"), None)):
             output = output_of(row.model_copy(update={"output": row.expected, "expected": None}))
             output.key, output.trial, output.url = row.id, trial, table.row_url(row.id)
+            output.ref = {"id": row.id, "dataset": dataset.id}
             yield output
 
     return Variant(

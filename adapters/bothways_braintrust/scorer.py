@@ -1,6 +1,10 @@
 """A scorer for Braintrust's `Eval()`, and the report on the finished Eval."""
 
+import time
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import orjson
@@ -9,12 +13,15 @@ from bothways.api import PairJudge, compare
 from bothways.blocking import run_blocking
 from bothways.errors import InputError, ServiceError
 from bothways.pairs.outputs import Output, Variant
-from bothways.pairs.prepare import rendered
-from bothways.settings import Settings
+from bothways.pairs.settings import SourceSettings
+from bothways.platforms.reruns import asked_of
+from bothways.platforms.scoring import LiveBaseline
 from bothways_braintrust import sdk
+from bothways_braintrust.account import Account, options_of
 from bothways_braintrust.adapter import BraintrustAdapter
-from bothways_braintrust.annotations import native_scores
+from bothways_braintrust.annotations import native_scores, note_of
 from bothways_braintrust.outputs import model_names, output_of
+from bothways_braintrust.progress import dataset_rows
 from bothways_braintrust.spans import Span, digest
 
 if TYPE_CHECKING:
@@ -26,7 +33,6 @@ Finished: TypeAlias = "EvalResultWithSummary[Any, Any, Any]"
 
 # A scorer sees only the final output, and chooses its counterpart itself.
 _FIXED = {"trajectory": False, "pair_by": ""}
-_AS_SCORED = "as scored"
 
 
 class BothWays:
@@ -38,10 +44,12 @@ class BothWays:
 
     def __init__(self, judge: Any = None, *, base: str | None = None, **settings: Any) -> None:
         self._arguments = {"judge": judge, **settings, **_FIXED}
-        self._judge = PairJudge(**self._arguments)
-        self._baseline = _Baseline(None if base is None else _pull(base, self._judge.settings))
+        pair_judge = PairJudge(**self._arguments)
+        self._settings = pair_judge.settings
+        self._base = None if base is None else _base(base, self._settings)
+        self._baseline = LiveBaseline(self._base, pair_judge)
         # Eval() names the score span after this.
-        self.__name__ = self._judge.settings.score_prefix
+        self.__name__ = self._settings.score_prefix
 
     async def eval_async(
         self, output: Any, expected: Any = None, *, input: Any = None, metadata: Any = None, **rest: Any
@@ -49,95 +57,99 @@ class BothWays:
         # Direct calls of autoevals' Battle pass the task as `instructions`.
         task = rest.get("instructions") if input is None else input
         candidate = _as_logged(input=task, output=output, expected=expected, metadata=metadata)
-        baseline = self._baseline.counterpart(candidate)
-        if problem := candidate.problem or baseline.problem:
-            return self._scores(None, None, {"outcome": None, "comment": f"Not judged: {problem}."})
-        score = await self._judge.judge(
-            candidate.input,
-            baseline.value,
-            candidate.value,
-            reference=self._baseline.reference(baseline, candidate),
-            model_names=(*self._baseline.variant.model_names, *model_names(candidate.metadata)),
-        )
-        return self._scores(score.win, score.flip, {"outcome": score.outcome, "comment": score.comment})
+        scored = await self._baseline.score(candidate, model_names(candidate.metadata))
+        return [
+            sdk.Score(name=name, score=value, metadata=note_of(row))
+            for prefix, row in scored.by_prefix(self.__name__).items()
+            for name, value in native_scores(prefix, row).items()
+        ]
 
     def __call__(self, output: Any, expected: Any = None, **case: Any) -> list[sdk.Score]:
         return run_blocking(self.eval_async(output, expected, **case))
-
-    def _scores(self, win: float | None, flip: int | None, note: dict[str, Any]) -> list[sdk.Score]:
-        scores = native_scores(self.__name__, win, flip)
-        return [sdk.Score(name=name, score=value, metadata=note) for name, value in scores.items()]
 
 
 def compare_eval(result: Finished, scorer: BothWays, *, push: bool = False, **settings: Any) -> "Report":
     """The report and gate decision for the pairs that `scorer` saw. It repeats only calls that failed.
 
-    `push` adds the flip tags and the experiment's figures. Scores that the scorer logged are not sent again.
+    `push` adds the flip tags, the 0 of each failed task and the experiment's figures. Scores that the scorer
+    logged are not sent again.
     """
     if not result.results:
         raise InputError(
             "The Eval has no results. Under `braintrust eval`, Eval() returns before it runs: "
             "run the file with Python instead."
         )
-    variant = _logged(result, scorer._judge.settings) if push else _in_memory(result)
-    candidates = [replace(output, key=str(number)) for number, output in enumerate(variant.outputs())]
-    if len(candidates) < len(result.results):
-        raise ServiceError(
-            f"Braintrust holds {len(candidates):,} of the Eval's {len(result.results):,} rows, since its "
-            "logger dropped some. Run the Eval again, or leave out push=True."
-        )
-    baselines = scorer._baseline.counterparts(candidates)
-    return compare(
-        replace(scorer._baseline.variant, outputs=lambda: baselines, key_space=_AS_SCORED),
-        replace(variant, outputs=lambda: candidates, key_space=_AS_SCORED),
-        push=push,
-        **scorer._arguments | settings,
-    )
+    candidate = _in_memory(result)
+    if push:
+        candidate = _logged(result, list(candidate.outputs()), scorer._settings)
+    candidate.was_asked = _still_in_dataset(result, scorer)
+    return compare(*scorer._baseline.variants(candidate), push=push, **scorer._arguments | settings)
 
 
-class _Baseline:
-    """A base experiment's outputs by case or, with none, each case's expected value."""
-
-    def __init__(self, base: Variant | None) -> None:
-        self.variant = base or Variant(name="expected", outputs=list, is_reference=True)
-        self._trials: dict[str, list[Output]] = {}
-        for output in self.variant.outputs():
-            self._trials.setdefault(_case(output), []).append(output)
-        self._is_expected = base is None
-
-    def counterpart(self, candidate: Output) -> Output:
-        """A scorer gets no trial index, so the output itself draws the base trial, alike in any order."""
-        if self._is_expected:
-            return _as_logged(input=candidate.input, output=candidate.reference)
-        trials = self._trials.get(_case(candidate)) or [Output(input=candidate.input)]
-        trials = [trial for trial in trials if trial.reference == candidate.reference] or trials
-        trials = [trial for trial in trials if not trial.problem and trial.value is not None] or trials
-        return trials[int(digest([candidate.input, candidate.value]), 16) % len(trials)]
-
-    def counterparts(self, candidates: list[Output]) -> list[Output]:
-        """One for each candidate, under its key. Cases that the Eval left out follow, as unanswered."""
-        answered = set(map(_case, candidates))
-        return [
-            *(replace(self.counterpart(candidate), key=candidate.key) for candidate in candidates),
-            *(replace(t, key=case) for case, ts in self._trials.items() if case not in answered for t in ts),
-        ]
-
-    def reference(self, baseline: Output, candidate: Output) -> Any:
-        if self.variant.is_reference:
-            return None
-        return baseline.reference if candidate.reference in (None, "") else candidate.reference
+def _still_in_dataset(result: Finished, scorer: BothWays) -> Callable[[Output], bool] | None:
+    """A case of the base that the Eval left out is unanswered, unless it has left the dataset."""
+    dataset = Span.model_validate({"id": "", "origin": result.results[0].origin}).dataset
+    if not (dataset and scorer._base):
+        return None
+    org = scorer._base.ref["org"] if scorer._base.ref else None
+    rows = cache(lambda: dataset_rows(Account(scorer._settings, org), dataset) or [])
+    asked = asked_of(dataset, cache(lambda: {row.id for row in rows()}))
+    return lambda baseline: asked(baseline) or not rows()
 
 
-def _pull(locator: str, settings: Settings) -> Variant:
+def _pull(locator: str, settings: SourceSettings) -> Variant:
     (variant,) = BraintrustAdapter(settings).pull(locator.removeprefix("braintrust:"), alone=False)
-    variant.platform = "braintrust"
-    return variant
+    outputs = list(variant.outputs())
+    return replace(variant, outputs=lambda: outputs, platform="braintrust")
 
 
-def _logged(result: Finished, settings: Settings) -> Variant:
+def _base(locator: str, settings: SourceSettings) -> Variant:
+    base = _pull(locator, settings)
+    if any(output.context is not None for output in base.outputs()):
+        raise InputError(
+            f"The context {settings.context!r} is a span, and a scorer sees only the case and its output. "
+            "Put the context in the case's metadata, or use `bothways run` on the finished experiments."
+        )
+    return base
+
+
+def _logged(result: Finished, wanted: list[Output], settings: SourceSettings) -> Variant:
+    """The result's own rows, once Braintrust shows them all. Its experiment may hold other runs too."""
     if not result.summary.experiment_id:
         raise InputError("The Eval ran with no_send_logs, so it has no experiment. Leave out push=True.")
-    return _pull(result.summary.experiment_id, settings)
+    options = options_of(settings)
+    deadline = time.monotonic() + options.wait
+    every_row = settings.model_copy(
+        update={"reruns": "trials", "context": None, "platforms": _no_wait(settings)}
+    )
+    while True:
+        variant = _pull(result.summary.experiment_id, every_row)
+        own = _own(list(variant.outputs()), wanted)
+        if len(own) == len(wanted):
+            return replace(variant, outputs=own.copy, pending=0)
+        if time.monotonic() >= deadline:
+            raise ServiceError(
+                f"Braintrust holds {len(own):,} of the Eval's {len(wanted):,} rows, since its "
+                "logger dropped some. Run the Eval again, or leave out push=True."
+            )
+        time.sleep(options.delay)
+
+
+def _no_wait(settings: SourceSettings) -> dict[str, Any]:
+    return {"braintrust": {**settings.platforms.get("braintrust", {}), "wait": 0}}
+
+
+def _own(rows: list[Output], wanted: list[Output]) -> list[Output]:
+    """The newest row with each result's texts. Where nothing else is logged, a mask may have changed them."""
+    if len(rows) == len(wanted):
+        return rows
+    missing = Counter(digest([output.input, output.value]) for output in wanted)
+    own = []
+    for row in reversed(rows):
+        if missing[texts := digest([row.input, row.value])] > 0:
+            missing[texts] -= 1
+            own.append(row)
+    return own[::-1]
 
 
 def _in_memory(result: Finished) -> Variant:
@@ -153,10 +165,6 @@ def _in_memory(result: Finished) -> Variant:
     ]
     names = {name for output in outputs for name in model_names(output.metadata)}
     return Variant(name=result.summary.experiment_name, outputs=lambda: outputs, model_names=tuple(names))
-
-
-def _case(output: Output) -> str:
-    return rendered(Output(input=output.input), "candidate", "An Eval's case").case
 
 
 def _as_logged(**fields: Any) -> Output:

@@ -6,6 +6,7 @@ try:
     from braintrust import Score
     from braintrust.api import BraintrustAPIError, BraintrustClient, BraintrustHTTPError, RequestTarget
     from braintrust.bt_json import bt_safe_deep_copy
+    from braintrust.xact_ids import load_pretty_xact
     from requests import RequestException, Response
     from requests.adapters import HTTPAdapter
 except ImportError:
@@ -21,4 +22,5 @@ __all__ = [
     "Response",
     "Score",
     "bt_safe_deep_copy",
+    "load_pretty_xact",
 ]

@@ -37,10 +37,12 @@ class Span(BaseModel):
     scores: _Object
     metrics: _Object
     tags: _Names
+    estimated_cost: float | None = None
+    audit_data: Any = None
 
     @property
     def is_root(self) -> bool:
-        """Under current ids a root's `span_id` differs from its `root_span_id`, so that is no test."""
+        """Under current ids a root's `span_id` differs from its `root_span_id`, so the two cannot be compared."""
         return not self.span_parents
 
     @property
@@ -50,6 +52,25 @@ class Span(BaseModel):
     @property
     def start(self) -> float:
         return _number(self.metrics.get("start")) or (self.created.timestamp() if self.created else 0)
+
+    @property
+    def end(self) -> float:
+        return _number(self.metrics.get("end")) or self.start
+
+    @property
+    def is_running(self) -> bool:
+        """The SDK logs a row when it starts, and again when it ends."""
+        unended = self.metrics.get("start") is not None and self.metrics.get("end") is None
+        return unended and self.output is None and not self.error
+
+    @property
+    def cost(self) -> float:
+        return self.estimated_cost or _number(self.metrics.get("estimated_cost")) or 0
+
+    @property
+    def dataset(self) -> str | None:
+        """The id of the dataset that this row's case came from."""
+        return self.origin.get("object_id") if self.origin.get("object_type") == "dataset" else None
 
     @property
     def digest(self) -> str:

@@ -62,10 +62,14 @@ class Table:
         scopes = (btql.compare(btql.field("root_span_id"), "in", group) for group in groups)
         return newest(chain.from_iterable(self._pages(columns, btql.all_of(s, *where)) for s in scopes))
 
-    def merge(self, events: Iterable[Event]) -> None:
+    def merge(self, events: Iterable[Event], *, in_order: bool = False) -> None:
         """A merge is safe to repeat. One to an unknown id creates a row."""
         path = f"/v1/{self.address.kind}/{self.address.id}/insert"
-        for batch in _batches(orjson.dumps(event | {"_is_merge": True}) for event in events):
+        encoded = [orjson.dumps(event | {"_is_merge": True}) for event in events]
+        if not in_order:
+            # Smallest first, so that an event too large to store holds up no other.
+            encoded.sort(key=len)
+        for batch in chunks(encoded, size=lambda event: len(event) + 1, room=_BATCH_BYTES):
             self.account.request(_Inserted, "POST", path, {"events": list(map(orjson.Fragment, batch))})
 
     def row_url(self, row_id: str) -> str:
@@ -79,7 +83,7 @@ class Table:
         query = btql.query(self.address.kind, self.address.id, ["id", "_xact_id", *columns], where)
         cursor, cursors, count = None, set(), 0
         while True:
-            body = {"query": query | {"limit": self.account.page_size, "cursor": cursor}}
+            body = {"query": query | {"limit": self.account.options.page_size, "cursor": cursor}}
             # As the SDK does: rows written a moment ago must show.
             page = self.account.request(_Page, "POST", "/btql", body | {"brainstore_realtime": True})
             yield from page.data
@@ -91,8 +95,3 @@ class Table:
             if (count := count + len(page.data)) > _MOST_SPANS:
                 raise InputError(f"{self.address.url} has over {_MOST_SPANS:,} spans. Compare fewer.")
             cursors.add(cursor)
-
-
-def _batches(events: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """Smallest first, so that an event too large to store holds up no other."""
-    return chunks(sorted(events, key=len), size=lambda event: len(event) + 1, room=_BATCH_BYTES)

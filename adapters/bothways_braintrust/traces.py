@@ -1,10 +1,10 @@
 """What a root's child spans add to it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-import orjson
-
+from bothways.platforms.passages import passages
+from bothways.platforms.spans import ToolStep
 from bothways_braintrust.spans import Span
 
 _NOT_THE_APP = ("score", "review", "classifier", "facet", "automation", "preprocessor")
@@ -33,14 +33,30 @@ class Trace:
         found = {"input": carriers[0].input, "output": answering.output, "error": answering.error}
         return root.model_copy(update=found)
 
-    def transcript(self, answer: object) -> list[Any]:
-        """The tool calls with their results, then the answer, as chat messages."""
-        steps = [step for number, span in enumerate(self._of("tool"), 1) for step in _tool_call(number, span)]
-        return [*(steps or _last_turn(self._of("llm"))), {"role": "assistant", "content": _text(answer)}]
+    def steps(self) -> list[ToolStep]:
+        return [ToolStep(s.span_attributes.get("name"), s.input, s.output, s.error) for s in self._of("tool")]
 
-    def tool_data(self) -> list[Any]:
-        """What the transcript adds to the answer, before it becomes text."""
-        return [[span.input, span.output] for span in self._of("tool")] or _last_turn(self._of("llm"))
+    def prompts(self) -> list[Any]:
+        return [span.input for span in self._of("llm")]
+
+    def retrieved(self, name: str) -> list[Any] | None:
+        """The outputs of the spans with this name."""
+        named = (span for span in self._below(through_data=True) if span.span_attributes.get("name") == name)
+        return passages([span.output for span in named])
+
+    def cost(self) -> float | None:
+        """That of the model calls, or else the one that was logged on the root."""
+        return sum(span.cost for span in self._of("llm")) or self.root.cost or None
+
+    def latency(self) -> float | None:
+        """An Eval's root also covers its scorers, so there it is the task's."""
+        tasks = [
+            span
+            for span in self._children.get(self.root.span_id, [])
+            if span.span_attributes.get("name") == "task"
+        ]
+        span = tasks[0] if tasks else self.root
+        return None if span.type == "eval" else span.end - span.start or None
 
     def _of(self, span_type: str) -> list[Span]:
         return [span for span in self._below(through_data=True) if span.type == span_type]
@@ -58,33 +74,3 @@ class Trace:
 
 def _has_data(span: Span) -> bool:
     return span.input is not None or span.output is not None
-
-
-def _tool_call(number: int, span: Span) -> Iterator[dict[str, Any]]:
-    function = {"name": span.span_attributes.get("name") or "tool", "arguments": _text(span.input)}
-    call = {"id": f"call_{number}", "type": "function", "function": function}
-    yield {"role": "assistant", "content": None, "tool_calls": [call]}
-    result = f"Error: {_text(span.error)}" if span.error else _text(span.output)
-    yield {"role": "tool", "tool_call_id": call["id"], "content": result}
-
-
-def _last_turn(spans: list[Span]) -> list[Any]:
-    """With no tool spans, the last model call's input holds the calls made since the user spoke."""
-    calls = [span.input for span in spans if isinstance(span.input, list)]
-    # Anthropic's system prompt is logged after the other messages.
-    messages = [m for m in (calls[-1] if calls else []) if isinstance(m, dict) and m.get("role") != "system"]
-    spoken = [at for at, message in enumerate(messages) if _from_user(message)]
-    return messages[spoken[-1] + 1 :] if spoken else []
-
-
-def _from_user(message: dict[str, Any]) -> bool:
-    """Anthropic's tool results have the user's role too."""
-    blocks = content if isinstance(content := message.get("content"), list) else []
-    results = (isinstance(block, dict) and block.get("type") == "tool_result" for block in blocks)
-    return message.get("role") == "user" and not any(results)
-
-
-def _text(value: object) -> str:
-    if value is None or isinstance(value, str):
-        return value or ""
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS).decode()

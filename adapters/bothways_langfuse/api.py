@@ -16,13 +16,16 @@ from bothways.blocking import run_blocking
 from bothways.errors import InputError, ServiceError, TransientError
 from bothways.http import JsonClient, OversizedError, RefusedError
 from bothways.limits import MAX_PAGE_BYTES, MAX_PAIRS
+from bothways.pairs.settings import SourceSettings
+from bothways.redact import public_url
 from bothways.retry import aretried
-from bothways.settings import Settings
 from bothways.tables.chunks import chunks
-from bothways_langfuse.shapes import Page, Projects, S, parsed
+from bothways_langfuse.shapes import Named, Page, Projects, S, parsed
 
 T = TypeVar("T")
 Query = Mapping[str, str | int]
+# The type, column, operator and value of one part of a filter.
+Condition = tuple[str, str, str, object]
 
 # The experiment endpoints demand a start, and newer servers search no further back than this.
 BEGINNING = "2020-01-01T00:00:00Z"
@@ -38,7 +41,8 @@ _BATCH_EVENTS = 1000
 
 class LangfuseSettings(BaseModel):
     delay: float = Field(6, gt=0, description="Seconds that the server takes to store a write.")
-    wait: float = Field(90, ge=0, description="Most seconds to wait for writes to show.")
+    wait: float = Field(90, ge=0, description="Most seconds to wait for rows or writes to show.")
+    max_deletions: int = Field(10, ge=0, description="Most scores that one push may ask Langfuse to delete.")
     queue: str = Field("bothways review", min_length=1, description="The annotation queue for reviews.")
 
     def pauses(self) -> Iterator[float]:
@@ -51,7 +55,7 @@ class LangfuseSettings(BaseModel):
 
 
 def session(
-    settings: Settings, work: Callable[["Api"], Awaitable[T]], headers: Mapping[str, str] | None = None
+    settings: SourceSettings, work: Callable[["Api"], Awaitable[T]], headers: Mapping[str, str] | None = None
 ) -> T:
     """Do `work` against the project that the usual variables name."""
     public, secret = (_key(name) for name in _KEYS)
@@ -67,7 +71,7 @@ def session(
 
     async def connected() -> T:
         async with client:
-            api = Api(client, settings, URL(base.strip()).with_user(None))
+            api = Api(client, settings, URL(public_url(base.strip())))
             await api.sign_in()
             return await work(api)
 
@@ -85,11 +89,13 @@ class Api:
 
     project: str
 
-    def __init__(self, client: JsonClient, settings: Settings, base: URL) -> None:
+    def __init__(self, client: JsonClient, settings: SourceSettings, base: URL) -> None:
         self._client = client
         self._base = base
         self.settings = settings
         self.options = settings.for_platform("langfuse", LangfuseSettings)
+        self._v4: bool | None = None
+        self._datasets: dict[str, str] | None = None
 
     async def sign_in(self) -> None:
         try:
@@ -116,14 +122,34 @@ class Api:
         return parsed(shape, await self.retried(partial(self.once, "GET", path, query)), path)
 
     async def is_v4(self) -> bool:
-        """Asks an endpoint, since a server of version 4 may still run in the write mode of version 3."""
+        """In the `legacy` write mode, a server of version 4 has the new endpoints and leaves them empty."""
+        if self._v4 is None:
+            page = await self._probe("experiments", {"fromStartTime": BEGINNING})
+            self._v4 = page is not None and bool(
+                page.data or page.meta.cursor or not await self.has_v3_tables()
+            )
+        return self._v4
+
+    async def has_v3_tables(self) -> bool:
+        """Version 4 keeps them in its `legacy` and `dual` write modes."""
+        return (
+            await self._probe("traces", {"fromTimestamp": iso(datetime.now(UTC)), "fields": "core"})
+            is not None
+        )
+
+    async def _probe(self, path: str, query: Query) -> Page | None:
         try:
-            await self.get(Page, "experiments", {"fromStartTime": BEGINNING, "limit": 1})
+            return await self.get(Page, path, {**query, "limit": 1})
         except RefusedError as error:
             if error.status == 404:
-                return False
+                return None
             raise
-        return True
+
+    async def datasets(self) -> dict[str, str]:
+        """Each dataset's name, by its id."""
+        if self._datasets is None:
+            self._datasets = {each.id: each.name for each in await self.rows(Named, "v2/datasets")}
+        return self._datasets
 
     async def rows(self, shape: type[S], path: str, query: Query | None = None) -> list[S]:
         """Every row of a list, each once."""
@@ -203,8 +229,7 @@ class _Pager:
                 self._limit //= 2
 
 
-def where(*conditions: tuple[str, str, str, object]) -> Query:
-    """The `filter` parameter, from each condition's type, column, operator and value."""
+def where(*conditions: Condition) -> Query:
     keys = ("type", "column", "operator", "value")
     return {"filter": orjson.dumps([dict(zip(keys, each, strict=True)) for each in conditions]).decode()}
 

@@ -1,27 +1,27 @@
 """Judges a running experiment against a stored baseline."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
-from itertools import cycle
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import bothways
-from bothways.errors import InputError, missing_extra
-from bothways.pairs.outputs import Output
-from bothways.pairs.prepare import rendered
+from bothways.errors import GateError, InputError, missing_extra
+from bothways.pairs.outputs import Variant
 from bothways.platforms.adapter import Push
-from bothways.settings import load_settings
+from bothways.platforms.reruns import asked_of
+from bothways.platforms.scoring import LiveBaseline
 from bothways_langfuse.adapter import LangfuseAdapter
-from bothways_langfuse.push import experiment_values, row_values
-from bothways_langfuse.results import as_stored, stored_variants, variant_of
+from bothways_langfuse.api import session
+from bothways_langfuse.datasets import dataset_items
+from bothways_langfuse.results import dataset_of, live_output, result_variant, variant_of
+from bothways_langfuse.stored import notes_for
 
 if TYPE_CHECKING:
     from langfuse.experiment import Evaluation, ExperimentItemResult, ExperimentResult
 
 
 class Baseline:
-    """A stored experiment, by name or id, with the hooks that judge a new one against it.
+    """A stored experiment, named as in a SOURCE, with the hooks that judge a new one against it.
 
     It is pulled here, since `run_experiment` would swallow a failure inside a hook.
     """
@@ -34,71 +34,70 @@ class Baseline:
         except ImportError:
             raise missing_extra("langfuse", "An evaluator") from None
         self._evaluation = Evaluation
-        self._judge = judge
-        self._settings = settings
-        self._pair_judge = PairJudge(judge, **settings)
-        loaded = load_settings(**settings)
-        self._prefix = loaded.score_prefix
+        self._arguments = {"judge": judge, **settings}
+        pair_judge = PairJudge(judge, **settings)
+        self._settings = loaded = pair_judge.settings
         variant, *others = LangfuseAdapter(loaded).pull(experiment, alone=False)
-        if others or loaded.trajectory:
-            raise InputError(
-                "Baseline takes one experiment, and its evaluator sees no trajectory. "
-                "Use `bothways run` on the finished experiments."
-            )
         outputs = list(variant.outputs())
-        self._variant = replace(variant, outputs=lambda: outputs)
-        self._trials = _trials(outputs)
+        if others or loaded.trajectory or any(output.context is not None for output in outputs):
+            raise InputError(
+                "Baseline takes one experiment, and its evaluator sees no observation, so no trajectory and no "
+                "retriever's output. Use `bothways run` on the finished experiments."
+            )
+        variant.outputs = lambda: outputs
+        self._baseline = LiveBaseline(variant, pair_judge)
+        self._notes = notes_for(loaded.score_prefix, loaded.criteria, variant.name)
 
     async def evaluator(
-        self, *, input: Any, output: Any, expected_output: Any = None, **_: Any
+        self, *, input: Any, output: Any, expected_output: Any = None, metadata: Any = None, **_: Any
     ) -> list["Evaluation"]:
-        """The row's scores, if both variants answered. Langfuse passes no item id, so the input pairs."""
-        answer = Output(input=as_stored(input), value=as_stored(output))
-        candidate = rendered(answer, "candidate", "an experiment item")
-        if not candidate.usable or candidate.case not in self._trials:
-            return []
-        baseline = next(self._trials[candidate.case])
-        reference = as_stored(expected_output)
-        row = await self._pair_judge.judge(
-            answer.input,
-            baseline.value,
-            answer.value,
-            reference=baseline.reference if reference is None else reference,
-            model_names=self._variant.model_names,
-        )
-        return self._evaluations(row_values(row, self._prefix), row.comment)
+        """The row's scores. Langfuse passes no item id, so the input pairs."""
+        scored = await self._baseline.score(live_output(input, output, expected_output, metadata))
+        return [
+            evaluation
+            for prefix, row in scored.by_prefix(self._settings.score_prefix).items()
+            for evaluation in self._evaluations(row.values(prefix), row.comment)
+        ]
 
     async def run_evaluator(
         self, *, item_results: Sequence["ExperimentItemResult"], **_: Any
     ) -> list["Evaluation"]:
         """The experiment's figures and decision. It reuses the evaluator's verdicts."""
-        candidate = variant_of("candidate", item_results)
-        report = await bothways.acompare(self._variant, candidate, judge=self._judge, **self._settings)
-        push = Push(report=report, candidate=None, baseline=None, rows=[], prefix=self._prefix)
-        return self._evaluations(experiment_values(push), report.gate.reason)
+        variants = self._variants(variant_of("candidate", item_results), item_results)
+        report = await bothways.acompare(*variants, **self._arguments)
+        push = Push(report=report, candidate=None, baseline=None, rows=[], prefix=self._settings.score_prefix)
+        return self._evaluations(
+            push.experiment_values, f"Against {push.baseline_name}. {report.gate.reason}"
+        )
 
     def gate(self, result: "ExperimentResult", *, push: bool = False) -> "bothways.Report":
         """Judge whatever the hooks left unjudged, and raise `GateError` unless the decision is `pass`.
 
         `push` also writes the scores and reads them back, which the SDK does not.
         """
-        (candidate,) = (
-            stored_variants([result], self._settings)
-            if push
-            else [variant_of(result.run_name, result.item_results)]
+        if not result.item_results:
+            raise GateError(
+                f"fail: every task of {result.run_name!r} raised, so there is nothing to judge or to push. "
+                "The SDK has logged their errors."
+            )
+        candidate = result_variant(result, self._settings, stored=push)
+        report = bothways.compare(
+            *self._variants(candidate, result.item_results), push=push, **self._arguments
         )
-        report = bothways.compare(self._variant, candidate, judge=self._judge, push=push, **self._settings)
         report.raise_unless_passed()
         return report
 
+    def _variants(
+        self, candidate: Variant, results: Sequence["ExperimentItemResult"]
+    ) -> tuple[Variant, Variant]:
+        """An item that the result lacks has raised, unless it has left the dataset."""
+        if dataset := dataset_of(results):
+            items = cache(partial(session, self._settings, partial(dataset_items, dataset_id=dataset)))
+            candidate.was_asked = asked_of(dataset, items)
+        return self._baseline.variants(candidate)
+
     def _evaluations(self, values: Mapping[str, float | str], comment: str) -> list["Evaluation"]:
-        return [self._evaluation(name=name, value=value, comment=comment) for name, value in values.items()]
-
-
-def _trials(outputs: Sequence[Output]) -> dict[str, Iterator[Output]]:
-    """Each case's answers, in turn."""
-    cases = defaultdict(list)
-    for output in outputs:
-        if (baseline := rendered(output, "baseline", f"baseline row {output.id}")).usable:
-            cases[baseline.case].append(output)
-    return {case: cycle(trials) for case, trials in cases.items()}
+        return [
+            self._evaluation(name=name, value=value, comment=comment, metadata=self._notes)
+            for name, value in values.items()
+        ]

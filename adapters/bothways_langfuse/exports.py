@@ -2,35 +2,42 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import orjson
+
 from bothways.errors import InputError, nearest
 from bothways.pairs.outputs import Output, Variant
-from bothways.settings import Settings
+from bothways.pairs.settings import SourceSettings
 from bothways.tables import Record, column_name, read_records
 from bothways.tables.cells import is_blank, name_in
 from bothways.tables.moments import read_moment
 from bothways.tables.records import listed, shown
 from bothways_langfuse.labels import unordered
 from bothways_langfuse.outputs import decoded, key_space, metadata_of, model_names, output_of
+from bothways_langfuse.progress import Runs
 from bothways_langfuse.selection import Selection
 from bothways_langfuse.shapes import Observation
-from bothways_langfuse.trajectory import Trace, add_trajectory
+from bothways_langfuse.spans import Trace, add_details
 
 _OBSERVATIONS = {"id", "traceid", "parentobservationid", "starttime", "level", "input", "output", "metadata"}
 _TRACES = {"id", "timestamp", "input", "output", "metadata"}
 _NAMED_COLUMNS = {
     name: name.replace("_", "")
-    for name in ("parent_observation_id", "name", "trace_name", "environment", "release", "version")
+    for name in (
+        *("parent_observation_id", "name", "trace_name", "environment", "release", "version"),
+        *("session_id", "prompt_name", "status_message"),
+    )
 }
 _UNPUSHABLE = "an export does not say which project it is from; pull from the server to push"
 
 
-def read_export(path: Path, selection: Selection | None, settings: Settings) -> list[Variant]:
+def read_export(path: Path, selection: Selection | None, settings: SourceSettings) -> list[Variant]:
     """The chosen traces, or else each experiment in the file, oldest first, or else all its traces."""
     export = _Export(path, settings)
     for record in read_records(path, expected=_OBSERVATIONS | _TRACES):
@@ -40,40 +47,55 @@ def read_export(path: Path, selection: Selection | None, settings: Settings) -> 
     )
     if not rows:
         raise InputError(f"{path} has no rows. Export the observations table with a wider filter.")
-    groups = {selection.name: selection.keep(rows)} if selection else _experiments(rows) or {path.name: rows}
-    return [export.variant(name, members, windowed=bool(selection)) for name, members in groups.items()]
+    if selection:
+        return [export.selected(selection, rows)]
+    groups = _experiments(rows) or {path.name: rows}
+    return [export.experiment(name, members) for name, members in groups.items()]
 
 
 @dataclass(slots=True)
 class _Export:
     path: Path
-    settings: Settings
+    settings: SourceSettings
     traces: dict[str, Trace] = field(default_factory=dict)
     ratings: dict[tuple[str, str | None], float | None] = field(default_factory=dict)
 
     def add(self, record: Record) -> None:
         # So that "Trace Id" reads as traceId.
         record.values = {name.replace("_", ""): cell for name, cell in record.values.items()} | record.values
+        if not record.typed and name_in(record.values.get("id")).startswith('"'):
+            # Some versions write every cell of a CSV file as JSON, plain text included.
+            record.values = {name: _from_json(cell) for name, cell in record.values.items()}
         row = _observation(record)
         self.traces.setdefault(row.trace_id, {})[row.id] = row
         if self.settings.label_score:
             self.ratings[row.trace_id, row.id] = _rating(record, self.settings.label_score)
 
-    def variant(self, name: str, rows: Sequence[Observation], *, windowed: bool) -> Variant:
+    def selected(self, selection: Selection, roots: Sequence[Observation]) -> Variant:
+        rows = selection.keep(roots, self.traces)
+        selection.refuse_blank(rows)
+        variant = self._variant(selection.name, rows)
+        variant.windowed, variant.was_asked = True, lambda _: False
+        return variant
+
+    def experiment(self, name: str, rows: Sequence[Observation]) -> Variant:
+        variant = self._variant(name, rows)
+        variant.pending = Runs(rows, self.settings).progress(None, on_dataset=bool(variant.key_space)).pending
+        return variant
+
+    def _variant(self, name: str, rows: Sequence[Observation]) -> Variant:
         return Variant(
             name=name,
             outputs=lambda: map(self._output, rows),
             identity=f"langfuse:{self.path.resolve()}:{name}",
             key_space=key_space(rows[0].metadata.get("dataset_id")),
             model_names=model_names(row.metadata for row in rows),
-            windowed=windowed,
             unpushable=_UNPUSHABLE,
         )
 
     def _output(self, row: Observation) -> Output:
-        if self.settings.trajectory:
-            add_trajectory(row, self.traces[row.trace_id])
         output = output_of(row)
+        add_details(output, row, self.traces[row.trace_id], self.settings)
         output.human_score = self.ratings.get((row.trace_id, row.id))
         return output
 
@@ -110,7 +132,10 @@ def _observation(record: Record) -> Observation:
         **names,
         id=name_in(cells["id"]) if "traceid" in cells else None,
         trace_id=name_in(cells.get("traceid", cells["id"])),
-        start_time=_start(record),
+        start_time=_time(record, "starttime" if "starttime" in cells else "timestamp"),
+        end_time=None if is_blank(cells.get("endtime")) else _time(record, "endtime"),
+        prompt_version=int(version) if (version := name_in(cells.get("promptversion"))).isdecimal() else None,
+        cost_details=_costs(record),
         type=name_in(cells.get("type")).upper(),
         level=name_in(cells.get("level")).upper(),
         tags=[*map(name_in, _json_cell(record, "tags", list))],
@@ -121,8 +146,19 @@ def _observation(record: Record) -> Observation:
     )
 
 
-def _start(record: Record) -> datetime:
-    cell = record.values.get("starttime", record.values.get("timestamp"))
+def _costs(record: Record) -> dict[str, float]:
+    total = _json_cell(record, "costdetails", dict).get("total")
+    return {"total": total} if isinstance(total, int | float) else {}
+
+
+def _from_json(cell: Any) -> Any:
+    with suppress(orjson.JSONDecodeError):
+        return orjson.loads(cell)
+    return cell
+
+
+def _time(record: Record, column: str) -> datetime:
+    cell = record.values[column]
     try:
         # In a CSV file of traces, the time has a second pair of quotes.
         return read_moment(name_in(cell).strip('"'))

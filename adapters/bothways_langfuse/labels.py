@@ -53,6 +53,6 @@ async def _ratings(api: Api, scores: Sequence[Score]) -> dict[Target, list[float
 
 def unordered(name: str, value: object) -> InputError:
     return InputError(
-        f"label_score: the score {name!r} has the value {value!r}, which stands for no number. "
+        f"label_score: the score {name!r} has the value {value!r}, which does not stand for a number. "
         "Choose a numeric or boolean score, or on a server a categorical one with a score config."
     )

@@ -1,9 +1,8 @@
-"""Dataset runs and traces, on self-hosted v3."""
+"""Dataset runs and traces, on self-hosted v3 and on v4 in its `legacy` write mode."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import partial
-from typing import Any
 from urllib.parse import quote
 
 from pydantic import Field
@@ -11,17 +10,16 @@ from pydantic import Field
 from bothways.tables.moments import Moment
 from bothways_langfuse.api import Api, Query, among, iso
 from bothways_langfuse.datasets import DatasetItem, dataset_items, take_task
-from bothways_langfuse.experiments import UnknownError, ambiguous
+from bothways_langfuse.names import UnknownError, chosen
 from bothways_langfuse.outputs import model_names
-from bothways_langfuse.shapes import Named, Observation, Shape, VariantRef
+from bothways_langfuse.shapes import Experiment, Observation, Shape, VariantRef
 from bothways_langfuse.source import Source
 
 
-class _Run(Named):
+class _Run(Experiment):
     dataset_id: str
     dataset_name: str
-    created_at: Moment
-    metadata: Any = None
+    start_time: Moment = Field(validation_alias="createdAt")
 
 
 class _RunItem(Shape):
@@ -42,18 +40,14 @@ class _Trace(Observation):
 
 
 async def find_run(api: Api, locator: str) -> Source:
-    """By its name, its id, or DATASET/NAME."""
-    datasets = await api.rows(Named, "v2/datasets")
-    runs = [run for dataset in datasets for run in await api.rows(_Run, _runs_path(dataset.name))]
-    found = [run for run in runs if locator in (run.name, run.id, f"{run.dataset_name}/{run.name}")]
-    if not found:
+    datasets = await api.datasets()
+    runs = [run for name in datasets.values() for run in await api.rows(_Run, _runs_path(name))]
+    run = chosen(locator, runs, datasets)
+    if not run:
         raise UnknownError(locator, (run.name for run in runs))
-    if len(found) > 1:
-        raise ambiguous(locator, [f"{run.id} (dataset {run.dataset_name})" for run in found])
-    (run,) = found
     return Source(
         name=run.name,
-        ref=VariantRef(project=api.project, experiment=run.id, time=run.created_at, dataset=run.dataset_id),
+        ref=VariantRef(project=api.project, experiment=run.id, time=run.start_time, dataset=run.dataset_id),
         rows=partial(_run_rows, run=run),
         dataset=run.dataset_id,
         model_names=model_names([run.metadata]),
@@ -68,9 +62,12 @@ async def _run_rows(api: Api, run: _Run) -> list[Observation]:
     path = f"{_runs_path(run.dataset_name)}/{quote(run.name, safe='')}"
     links = (await api.get(_RunItems, path)).dataset_run_items
     rows = {(row.trace_id, row.id): row for row in await _linked(api, links)}
-    items = await dataset_items(api, run.dataset_name)
+    items = await dataset_items(api, run.dataset_id)
+    if any(link.dataset_item_id not in items for link in links):
+        # An item that has been archived since.
+        items = await dataset_items(api, run.dataset_id, run.start_time) | items
     return [
-        _joined(link, rows.get((link.trace_id, link.observation_id)), items.get(link.dataset_item_id))
+        _joined(run, link, rows.get((link.trace_id, link.observation_id)), items.get(link.dataset_item_id))
         for link in links
     ]
 
@@ -85,10 +82,14 @@ async def _linked(api: Api, links: Sequence[_RunItem]) -> list[Observation]:
     return rows
 
 
-def _joined(link: _RunItem, found: Observation | None, item: DatasetItem | None) -> Observation:
+def _joined(run: _Run, link: _RunItem, found: Observation | None, item: DatasetItem | None) -> Observation:
     """A link whose span never arrived is an output with no value."""
-    blank = Observation(id=link.observation_id, trace_id=link.trace_id, start_time=link.created_at)
-    row = (found or blank).model_copy(update={"experiment_item_id": link.dataset_item_id})
+    blank = Observation(
+        id=link.observation_id, trace_id=link.trace_id, start_time=link.created_at, arrived=False
+    )
+    row = (found or blank).model_copy(
+        update={"experiment_item_id": link.dataset_item_id, "experiment_dataset_id": run.dataset_id}
+    )
     if item:
         row.expected_output, row.experiment_item_metadata = item.expected_output, item.metadata
     take_task(row, item)

@@ -16,10 +16,18 @@ _MODEL_KEYS = ("model", "model_name", "provider")
 
 
 def output_of(row: Observation) -> Output:
-    ref = RowRef(trace=row.trace_id, observation=row.id, time=row.start_time, environment=row.environment)
+    ref = RowRef(
+        trace=row.trace_id,
+        observation=row.id,
+        time=row.start_time,
+        environment=row.environment,
+        dataset=row.experiment_dataset_id,
+        superseded=row.superseded,
+    )
     return Output(
         input=row.input,
-        value=present(row.output),
+        # Version 4 gives objects as JSON text. Text in a plain span may be the task's own dump of one.
+        value=present(row.output if row.type == "SPAN" else _object_in(row.output)),
         problem=_problem(row),
         id=row.id or row.trace_id,
         key=row.experiment_item_id,
@@ -27,8 +35,13 @@ def output_of(row: Observation) -> Output:
         prompt=row.sent_prompt,
         reference=present(row.expected_output),
         metadata=metadata_of(row.metadata) | metadata_of(row.experiment_item_metadata),
-        ref=ref.model_dump(mode="json"),
+        latency=row.seconds if row.end_time else None,
+        ref=ref.model_dump(mode="json", exclude_defaults=True),
     )
+
+
+def _object_in(value: Any) -> Any:
+    return found if isinstance(found := decoded(value), dict | list) else value
 
 
 def present(value: Any) -> Any:
@@ -37,9 +50,15 @@ def present(value: Any) -> Any:
 
 
 def _problem(row: Observation) -> str | None:
+    if row.superseded:
+        return "superseded"
     if row.level == "ERROR":
         return "error"
-    return "attachment" if _MEDIA.search(f"{row.input}{row.output}") else None
+    return "attachment" if has_media(row.input, row.output, row.expected_output) else None
+
+
+def has_media(*values: Any) -> bool:
+    return any(_MEDIA.search(str(value)) for value in values)
 
 
 def metadata_of(metadata: Any) -> dict[str, Any]:

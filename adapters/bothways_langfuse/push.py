@@ -1,186 +1,192 @@
-"""Writes a run's scores, and reads them back until Langfuse holds exactly those."""
+"""Writes a command's scores, and reads them back until Langfuse holds exactly those."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from urllib.parse import quote
-from uuid import uuid4
+from collections.abc import Sequence
+from typing import Any
 
-from bothways.errors import InputError, TransientError
-from bothways.platforms.adapter import Push, Receipt, RowScore
-from bothways_langfuse.api import Api, batches
-from bothways_langfuse.plan import Plan, Wanted, Write, plan
-from bothways_langfuse.scores import Target, scores_in, scores_where
-from bothways_langfuse.shapes import RowRef, Score, Shape, VariantRef, parsed
-
-
-class _Refusal(Shape):
-    id: str
-    status: int
-    message: str | None = None
+from bothways.errors import InputError
+from bothways.platforms.adapter import PlannedPush, Push, Receipt
+from bothways_langfuse.api import Api
+from bothways_langfuse.plan import Plan, Value, Wanted, note_in, plan
+from bothways_langfuse.scores import Target, target_of
+from bothways_langfuse.shapes import RowRef, VariantRef
+from bothways_langfuse.stored import Comparison
+from bothways_langfuse.writes import Sender
 
 
-class _Ingested(Shape):
-    errors: list[_Refusal]
+async def push_scores(api: Api, groups: Sequence[Sequence[Push]]) -> list[Receipt]:
+    """Each group is one candidate's pushes. All share one wait, and one limit on deletions."""
+    writers = [_Writer(api, group) for group in groups]
+    for writer in writers:
+        await writer.look()
+    _refuse_deletions(api, sum(writer.plan.deletions for writer in writers), "would have to delete")
+    if not groups[0][0].dry_run:
+        await _settle(api, writers)
+    return [writer.receipt() for writer in writers]
 
 
-async def push_scores(api: Api, push: Push) -> Receipt:
-    candidate = VariantRef.model_validate(push.candidate)
+async def _settle(api: Api, writers: list["_Writer"]) -> None:
+    """Looks twice even if all seems right, since a push that died may have left writes in the queue."""
+    for writer in writers:
+        await writer.advance()
+    for pause in api.options.pauses():
+        await asyncio.sleep(pause)
+        for writer in writers:
+            await writer.look()
+        if not (writers := [writer for writer in writers if writer.has_work]):
+            return
+        for writer in writers:
+            await writer.advance()
+
+
+async def check_push(api: Api, planned: PlannedPush) -> None:
+    """Counts the deletions that no verdict could avoid."""
+    candidate = _of_this_project(api, planned.candidate)
+    prefixes = [planned.base_prefix, *(f"{planned.base_prefix}_{name}" for name in planned.criteria)]
+    wanted = {}
+    for row in (row for row in planned.rows if row.candidate):
+        target, want = _row(row.candidate)
+        endings = ["win"] * row.win + ["flip"] * row.flip
+        want.scores = {f"{prefix}_{ending}": Value(0, "") for prefix in prefixes for ending in endings}
+        wanted[target] = want
+    # The experiment's scores list the deletions that are already queued.
+    targets = [*wanted, Target(experiment=candidate.experiment)]
+    stored = await Comparison(api, planned.base_prefix, planned.criteria, targets).stored()
+    _refuse_deletions(api, plan(wanted, stored).deletions, "would have to delete")
+    judged = {target for target, want in wanted.items() if want.scores}
+    in_full = [score for score in stored if target_of(score) in judged and note_in(score, "rows") != "some"]
+    if planned.partial and judged <= set(map(target_of, in_full)):
+        _refuse_deletions(api, len(in_full), "after an early stop would have to delete up to")
+
+
+def _refuse_deletions(api: Api, count: int, claim: str) -> None:
+    if count > api.options.max_deletions:
+        raise InputError(
+            f"A push {claim} {count:,} scores that an earlier comparison left in Langfuse, where a default "
+            "server deletes one score every two minutes. Nothing was written. Give this comparison score "
+            "names of its own with --name NAME, or raise max_deletions under [platforms.langfuse]."
+        )
+
+
+def _of_this_project(api: Api, ref: Any) -> VariantRef:
+    candidate = VariantRef.model_validate(ref)
     if candidate.project != api.project:
         raise InputError(
             f"This run was pulled from the Langfuse project {candidate.project}, but the keys are those of "
             f"{api.project}. Set the keys of the first, and push again."
         )
-    writer = _Writer(api, push, _wanted(push, candidate))
-    receipt = await (writer.preview() if push.dry_run else writer.settle())
-    if not candidate.experiment:
-        receipt.lines.append(
-            "Traces belong to no experiment, so the aggregate figures are in the report only."
-        )
-    receipt.url = _comparison_link(api, candidate, push.baseline and VariantRef.model_validate(push.baseline))
-    return receipt
+    return candidate
 
 
-def row_values(row: RowScore, prefix: str) -> dict[str, float]:
-    values = {"win": row.win, "flip": row.flip}
-    return {f"{prefix}_{name}": float(value) for name, value in values.items() if value is not None}
+def _row(ref: Any) -> tuple[Target, Wanted]:
+    row = RowRef.model_validate(ref)
+    # The server strips this prefix from a score's environment, which would add an environment to the project.
+    environment = None if (row.environment or "").startswith("langfuse") else row.environment
+    want = Wanted(time=row.time, environment=environment, superseded=row.superseded)
+    return Target(row.trace, row.observation), want
 
 
-def experiment_values(push: Push) -> dict[str, float | str]:
-    values = {**push.figures, "decision": push.report.gate.decision}
-    return {f"{push.prefix}_{name}": value for name, value in values.items() if value is not None}
-
-
-def _wanted(push: Push, candidate: VariantRef) -> dict[Target, Wanted]:
-    rows = [(RowRef.model_validate(row.candidate), row) for row in push.rows if row.candidate]
-    wanted = {
-        Target(ref.trace, ref.observation): Wanted(
-            values=row_values(row, push.prefix),
-            comment=row.comment,
-            time=ref.time,
-            environment=ref.environment,
-        )
-        for ref, row in rows
+def _wanted(pushes: Sequence[Push], candidate: VariantRef) -> dict[Target, Wanted]:
+    wanted: dict[Target, Wanted] = {}
+    for push in pushes:
+        for row in (row for row in push.rows if row.candidate):
+            values = {name: Value(value, row.comment) for name, value in row.values(push.prefix).items()}
+            wanted.setdefault(*_row(row.candidate)).scores.update(values)
+    if not (candidate.experiment and candidate.time):
+        return wanted
+    environment = next((want.environment for want in wanted.values() if want.environment), None)
+    figures = {
+        name: Value(value, f"Against {push.baseline_name}, on {push.report.cases} cases.")
+        for push in pushes
+        for name, value in push.experiment_values.items()
     }
-    if candidate.experiment and candidate.time:
-        wanted[Target(experiment=candidate.experiment)] = Wanted(
-            values=experiment_values(push),
-            comment=f"Against {push.report.baseline.name}, on {push.report.cases} cases.",
-            time=candidate.time,
-            environment=next((ref.environment for ref, _ in rows if ref.environment), None),
-        )
-    return wanted
-
-
-def _comparison_link(api: Api, candidate: VariantRef, baseline: VariantRef | None) -> str:
-    if not candidate.experiment:
-        return api.link("traces")
-    ids = [side.experiment for side in (baseline, candidate) if side and side.experiment]
-    if candidate.dataset:
-        return api.link("datasets", candidate.dataset, "compare", query=[("runs", each) for each in ids])
-    return api.link("experiments", "results", query=list(zip(("baseline", "c"), ids, strict=False)))
+    whole = Wanted(scores=figures, time=candidate.time, environment=environment)
+    # First, so that it is the experiment that lists the deletions.
+    return {Target(experiment=candidate.experiment): whole} | wanted
 
 
 class _Writer:
-    def __init__(self, api: Api, push: Push, wanted: Mapping[Target, Wanted]) -> None:
+    """One candidate's scores."""
+
+    plan: Plan
+
+    def __init__(self, api: Api, pushes: Sequence[Push]) -> None:
+        self.first = first = pushes[0]
         self._api = api
-        self._wanted = wanted
-        names = [f"{push.prefix}_{name}" for name in ("win", "flip", "decision", *push.figures)]
-        self._ours = {"name": ",".join(names), "source": "API"}
-        self._sent: set[tuple[str, int | None]] = set()
-        # A new score's id, by target and name: one that is slow to appear must not be created twice.
-        self._created: dict[tuple[Target, str], str] = {}
-        self._deleted: set[str] = set()
-        self._refusals: dict[str, str] = {}
-        self._deletion_refused = False
+        self._candidate = _of_this_project(api, first.candidate)
+        self._wanted = _wanted(pushes, self._candidate)
+        criteria = [push.criterion for push in pushes if push.criterion]
+        self._comparison = Comparison(
+            api, first.base_prefix, criteria, list(self._wanted), list(first.figures)
+        )
+        self._sender = Sender(api)
+        self._other_baselines: set[str] = set()
 
-    async def preview(self) -> Receipt:
-        todo = await self._compare()
+    async def look(self) -> None:
+        stored = await self._comparison.stored()
+        baseline = self.first.baseline_name
+        # A run that might have stopped early, and did not, must not keep its own repeat from starting.
+        may_stop = getattr(self._api.settings, "early_stop", False)
+        notes = {**self._comparison.notes(stored, baseline), "rows": "some" if may_stop else "all"}
+        self.plan = plan(self._wanted, stored, notes, self._sender.deletions)
+        earlier = (score for score in stored if note_in(score, "content") not in ("stale", "superseded"))
+        self._other_baselines |= {note_in(score, "baseline") for score in earlier} - {"", baseline}
+
+    @property
+    def has_work(self) -> bool:
+        can_delete = bool(self.plan.deletable) and not self._sender.out_of_deletions
+        return bool(self.plan.writes or self.plan.marks) or can_delete
+
+    async def advance(self) -> None:
+        await self._sender.write([*self.plan.writes, *self.plan.marks])
+        await self._sender.delete(self.plan.deletable)
+
+    def receipt(self) -> Receipt:
+        todo, dry_run = self.plan, self.first.dry_run
+        lines = [self._preview()] if dry_run else self._account()
+        if self._other_baselines:
+            lines.append(
+                f"The scores {'would replace' if dry_run else 'replace'} those against "
+                f"{', '.join(map(repr, sorted(self._other_baselines)))}. To keep both, use --name."
+            )
+        if not self._candidate.experiment:
+            lines.append("Traces belong to no experiment, so the aggregate figures are in the report only.")
+        pending = 0 if dry_run else len(todo.writes) + len(todo.marks) + todo.misleading
+        return Receipt(
+            confirmed=0 if dry_run else todo.confirmed, pending=pending, lines=lines, url=self._link()
+        )
+
+    def _preview(self) -> str:
+        todo = self.plan
         replaced = sum(write.over is not None for write in todo.writes)
-        line = (
+        return (
             f"Would write {len(todo.writes) - replaced} new scores to Langfuse, replace {replaced} and "
-            f"delete {todo.stale}; {todo.confirmed} are already right."
+            f"delete {todo.deletions}; {todo.confirmed} are already right."
         )
-        return Receipt(lines=[line])
 
-    async def settle(self) -> Receipt:
-        """Looks twice even if all seems right, since a push that died may have left writes in the queue."""
-        todo = await self._compare()
-        await self._advance(todo)
-        for pause in self._api.options.pauses():
-            await asyncio.sleep(pause)
-            todo = await self._compare()
-            if not todo.pending:
-                break
-            await self._advance(todo)
-        return Receipt(confirmed=todo.confirmed, pending=todo.pending, lines=self._account(todo))
-
-    async def _compare(self) -> Plan:
-        return plan(self._wanted, await self._stored())
-
-    async def _stored(self) -> list[Score]:
-        traces = (target.trace for target in self._wanted if target.trace)
-        scores = await scores_in(self._api, traces, self._ours)
-        for experiment in filter(None, (target.experiment for target in self._wanted)):
-            scores += await scores_where(self._api, {**self._ours, "experimentId": experiment})
-        return scores
-
-    async def _advance(self, todo: Plan) -> None:
-        stale = set(todo.deletions)
-        # A deleted score's leftover events can bring it back, marked stale, over a new one with its id.
-        self._created = {slot: each for slot, each in self._created.items() if each not in stale}
-        await self._ingest([write for write in (*todo.writes, *todo.marks) if self._is_due(write)])
-        await self._delete([each for each in todo.deletions if each not in self._deleted])
-
-    def _is_due(self, write: Write) -> bool:
-        score_id = write.body["id"]
-        if write.over is None:
-            first_id = self._created.setdefault((write.target, write.body["name"]), score_id)
-            if first_id != score_id:
-                return False
-        return (score_id, write.over) not in self._sent
-
-    async def _ingest(self, writes: Sequence[Write]) -> None:
-        # The server may skip an event id that it has seen, so each is new.
-        by_event = {str(uuid4()): write for write in writes}
-        events = (
-            {"id": event_id, "type": "score-create", "timestamp": write.timestamp, "body": write.body}
-            for event_id, write in by_event.items()
-        )
-        self._sent.update((write.body["id"], write.over) for write in writes)
-        for batch in batches(events):
-            reply = await self._api.send("POST", "ingestion", {"batch": batch})
-            for refusal in parsed(_Ingested, reply, "ingestion").errors:
-                if refusal.id in by_event:
-                    self._note(by_event[refusal.id], refusal)
-
-    def _note(self, write: Write, refusal: _Refusal) -> None:
-        self._refusals[write.body["id"]] = f"{refusal.status} {refusal.message}"
-        if refusal.status >= 500 or refusal.status == 429:
-            self._sent.discard((write.body["id"], write.over))
-            self._created.pop((write.target, write.body["name"]), None)
-
-    async def _delete(self, score_ids: Sequence[str]) -> None:
-        for score_id in score_ids:
-            if self._deletion_refused:
-                return
-            try:
-                await self._api.send("DELETE", f"scores/{quote(score_id, safe='')}")
-                self._deleted.add(score_id)
-            except TransientError as error:
-                if not error.rate_limited:
-                    raise
-                self._deletion_refused = True
-
-    def _account(self, todo: Plan) -> list[str]:
+    def _account(self) -> list[str]:
+        todo, sender = self.plan, self._sender
         lines = [f"Langfuse confirmed {todo.confirmed} of {todo.confirmed + len(todo.writes)} scores."]
-        refused = [self._refusals[w.body["id"]] for w in todo.writes if w.body["id"] in self._refusals]
-        if refused:
+        named = [sender.refusals[w.body["id"]] for w in todo.writes if w.body["id"] in sender.refusals]
+        if refused := [*named, *sender.unnamed_refusals][: len(todo.writes)]:
             lines.append(f"It refused {len(refused)}, the first with: {refused[0]}.")
         if unseen := len(todo.writes) - len(refused):
             lines.append(f"It accepted {unseen} that it does not show after {self._api.options.wait:g} s.")
-        if todo.stale:
-            queued = len(self._deleted.intersection(todo.deletions))
-            lines.append(f"{todo.stale} stale scores remain; Langfuse has queued the deletion of {queued}.")
-        if self._deletion_refused:
+        if stale := todo.deletions + len(todo.queued):
+            harmless = "" if todo.misleading or todo.marks else " They change no average."
+            lines.append(
+                f"{stale} stale scores remain; Langfuse has queued the deletion of {len(todo.queued)}.{harmless}"
+            )
+        if sender.out_of_deletions:
             lines.append("The limit on score deletions is used up; on Cloud it resets after a day.")
         return lines
+
+    def _link(self) -> str:
+        api, candidate = self._api, self._candidate
+        if not candidate.experiment:
+            return api.link("traces")
+        baseline = VariantRef.model_validate(self.first.baseline) if self.first.baseline else None
+        ids = [side.experiment for side in (baseline, candidate) if side and side.experiment]
+        if candidate.dataset:
+            return api.link("datasets", candidate.dataset, "compare", query=[("runs", each) for each in ids])
+        return api.link("experiments", "results", query=list(zip(("baseline", "c"), ids, strict=False)))

@@ -1,7 +1,6 @@
-"""Compares what the SDK's `run_experiment` returned."""
+"""Compares what the SDK's `run_experiment` returned. A result stands for its own rows only."""
 
 import asyncio
-import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,12 +11,14 @@ from pydantic_core import to_jsonable_python
 import bothways
 from bothways.errors import ServiceError
 from bothways.pairs.outputs import Output, Variant
+from bothways.pairs.settings import SourceSettings
 from bothways.settings import load_settings
-from bothways_langfuse.adapter import find_named
-from bothways_langfuse.api import Api, LangfuseSettings, session
-from bothways_langfuse.experiments import UnknownError
-from bothways_langfuse.outputs import key_space, present
-from bothways_langfuse.source import Source
+from bothways_langfuse.api import Api, session
+from bothways_langfuse.experiments import find_experiment
+from bothways_langfuse.names import UnknownError
+from bothways_langfuse.outputs import decoded, has_media, key_space, present
+from bothways_langfuse.progress import Progress, settled
+from bothways_langfuse.shapes import Observation
 
 if TYPE_CHECKING:
     from langfuse.experiment import ExperimentItemResult, ExperimentResult
@@ -32,13 +33,17 @@ def compare_results(
     **settings: Any,
 ) -> "bothways.Report":
     """Judge two results in both orders. Only a push needs the server: it compares the rows stored there."""
-    results = baseline, candidate
-    variants = (
-        stored_variants(results, settings)
-        if push
-        else [variant_of(result.run_name, result.item_results) for result in results]
-    )
+    loaded = load_settings(**settings)
+    variants = (result_variant(result, loaded, stored=push) for result in (baseline, candidate))
     return bothways.compare(*variants, judge=judge, push=push, **settings)
+
+
+def result_variant(result: "ExperimentResult", settings: SourceSettings, *, stored: bool) -> Variant:
+    """`stored` takes the result's rows from the server, once it shows them all."""
+    if stored and result.item_results:
+        return session(settings, partial(_stored, result=result))
+    # With no item result, nothing tells which of the experiment's rows are this result's.
+    return variant_of(result.run_name, result.item_results)
 
 
 def variant_of(name: str, results: Sequence["ExperimentItemResult"]) -> Variant:
@@ -47,47 +52,87 @@ def variant_of(name: str, results: Sequence["ExperimentItemResult"]) -> Variant:
         name=name,
         outputs=lambda: (_output(result, trial) for trial, result in enumerate(results)),
         identity=f"langfuse:results:{id(results)}",
-        key_space=key_space(getattr(results[0].item, "dataset_id", None)) if results else None,
+        key_space=key_space(dataset_of(results)),
     )
+
+
+def dataset_of(results: Sequence["ExperimentItemResult"]) -> str | None:
+    return getattr(results[0].item, "dataset_id", None) if results else None
 
 
 def _output(result: "ExperimentItemResult", trial: int) -> Output:
     item: Mapping[str, Any] = result.item if isinstance(result.item, dict) else vars(result.item)
-    metadata = item.get("metadata")
+    output = live_output(item.get("input"), result.output, item.get("expected_output"), item.get("metadata"))
+    output.id, output.key, output.trial = result.trace_id or "", item.get("id"), trial
+    return output
+
+
+def live_output(input: object, value: object, expected: object, metadata: object) -> Output:
+    """As the SDK would store it."""
+    parts = input, value, expected = _as_stored(input), _as_stored(value), _as_stored(expected)
     return Output(
-        input=as_stored(item.get("input")),
-        value=as_stored(result.output),
-        id=result.trace_id or "",
-        key=item.get("id"),
-        trial=trial,
-        reference=as_stored(item.get("expected_output")),
+        input=input,
+        value=value,
+        problem="attachment" if has_media(*parts) else None,
+        reference=expected,
         metadata=metadata if isinstance(metadata, dict) else {},
     )
 
 
-def as_stored(value: object) -> Any:
-    """A task may return any object. Like the SDK, take its attributes where it is no JSON."""
+def _as_stored(value: object) -> Any:
+    """A task may return any object. Like the SDK, take its attributes if it cannot be written as JSON."""
     return present(to_jsonable_python(value, fallback=lambda other: getattr(other, "__dict__", str(other))))
 
 
-def stored_variants(results: Sequence["ExperimentResult"], settings: Mapping[str, Any]) -> list[Variant]:
-    """The results' experiments, once the server shows all their rows."""
-    loaded = load_settings(**settings)
-    # Also lets an evaluator's scores land, so that a push rewrites them and adds no twins.
-    time.sleep(loaded.for_platform("langfuse", LangfuseSettings).delay)
-    return [session(loaded, partial(_complete, result=result)).variant(loaded) for result in results]
-
-
-async def _complete(api: Api, result: "ExperimentResult") -> Source:
+async def _stored(api: Api, result: "ExperimentResult") -> Variant:
     traces = missing = {item.trace_id for item in result.item_results}
-    for pause in (0, *api.options.pauses()):
+    # The first pause also lets an evaluator's scores land, so that a push rewrites them and adds no twins.
+    for pause in (api.options.delay, *api.options.pauses()):
         await asyncio.sleep(pause)
         with suppress(UnknownError):
-            source = await find_named(api, result.experiment_id)
-            if not (missing := traces - {row.trace_id for row in await source.rows(api)}):
-                return source
+            source = await find_experiment(api, result.experiment_id)
+            rows = (await settled(api, source.dataset, source.rows, source.count)).rows
+            if not (missing := traces - {row.trace_id for row in rows if row.arrived}):
+                variant = source.variant(api.settings, Progress(_own_rows(_typed(rows, result), traces)))
+                variant.identity = f"{variant.identity}:{id(result)}"
+                return variant
     raise ServiceError(
         f"After {api.options.wait:g} s, Langfuse lacks {len(missing)} of the {len(traces)} rows of "
         f"{result.run_name!r}. Compare it later as langfuse:{result.experiment_id}, or leave out the push. "
-        "A v3 server keeps no experiment on local data, and none from SDK 5."
+        "A v3 server keeps no experiment on local data, none from SDK 5, and only the last run of a name."
     )
+
+
+def _typed(rows: Sequence[Observation], result: "ExperimentResult") -> list[Observation]:
+    """Version 4 gives an object as JSON text. The result tells which outputs were objects."""
+    objects = {item.trace_id for item in result.item_results if not isinstance(item.output, str)}
+    return [
+        row.model_copy(update={"output": decoded(row.output)}) if row.trace_id in objects else row
+        for row in rows
+    ]
+
+
+def _own_rows(rows: Sequence[Observation], traces: set[str | None]) -> list[Observation]:
+    """The result's rows, after the rows of earlier runs, which are marked as superseded.
+
+    A task that raised is missing from the result, so its row is told by standing next to the result's rows.
+    """
+    places = [at for at, row in enumerate(rows) if row.trace_id in traces]
+    first, last = places[0], places[-1]
+    seen = {row.experiment_item_id for row in rows[first : last + 1]}
+
+    def is_own_failure(at: int) -> bool:
+        if not 0 <= at < len(rows) or rows[at].level != "ERROR" or rows[at].experiment_item_id in seen:
+            return False
+        seen.add(rows[at].experiment_item_id)
+        return True
+
+    while is_own_failure(last + 1):
+        last += 1
+    while is_own_failure(first - 1):
+        first -= 1
+    own = [row for row in rows[first : last + 1] if row.trace_id in traces or row.level == "ERROR"]
+    return [
+        *(row.model_copy(update={"superseded": True}) for row in rows[:first]),
+        *(row.model_copy(update={"superseded": False}) for row in own),
+    ]

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from hashlib import sha256
+from itertools import takewhile
 from typing import Any
 
 import orjson
@@ -13,16 +14,18 @@ import orjson
 from bothways.errors import InputError
 from bothways.http import RefusedError
 from bothways.model import Verdict
-from bothways.platforms.adapter import Receipt, Review, ReviewItem
+from bothways.platforms.adapter import Receipt, Review, ReviewItem, Votes
 from bothways_langfuse.api import Api, batches
+from bothways_langfuse.plan import note_in
 from bothways_langfuse.scores import scores_in, target_of
-from bothways_langfuse.shapes import Named, S, ScoreConfig, Shape, parsed
-from bothways_langfuse.trajectory import observations_in
+from bothways_langfuse.shapes import Named, S, Score, ScoreConfig, Shape, parsed
+from bothways_langfuse.spans import observations_in
 
 # Without it, a span reaches a v4 server's tables late.
 SPAN_HEADERS = {"x-langfuse-ingestion-version": "4"}
 _SCORE = "bothways_review"
-_CHOICES: dict[Verdict, float] = {"A": 1, "TIE": 0.5, "B": 0}
+_CHOICES = {"A": 1, "TIE": 0.5, "B": 0, "SKIP": -1}
+_VERDICTS: dict[str, Verdict] = {"A": "A", "TIE": "TIE", "B": "B", "SKIP": "ABSTAIN"}
 
 
 class _Queue(Named):
@@ -41,28 +44,44 @@ async def send_review(api: Api, review: Review) -> Receipt:
     new = {trace: item for trace, item in items.items() if _span_id(trace) not in queued}
     # The queue would take a span that does not exist.
     stored = await _store_spans(api, new)
-    for trace in filter(stored.__contains__, new):
+    # Reviewers get the items in the order of their arrival, which must be the order that was drawn.
+    ready = list(takewhile(stored.__contains__, new))
+    for trace in ready:
         await _enqueue(api, path, _span_id(trace))
-    pending = len(new) - len(stored)
-    lines = [f"{len(items) - pending} pairs are in the Langfuse queue {queue.name!r}; {len(stored)} are new."]
+    pending = len(new) - len(ready)
+    lines = [f"{len(items) - pending} pairs are in the Langfuse queue {queue.name!r}; {len(ready)} are new."]
     if pending:
-        lines.append(f"Langfuse does not show {pending} more yet. Send them again in a few minutes.")
+        lines.append(
+            f"{pending} more wait for a pair that Langfuse does not show yet. Send them again in a few minutes."
+        )
     url = api.link("annotation-queues", queue.id)
     return Receipt(confirmed=len(items) - pending, pending=pending, lines=lines, url=url)
 
 
-async def fetch_review(api: Api, review: Review) -> dict[str, Verdict]:
-    """The commonest answer to each pair. One on which reviewers are evenly split stays unanswered."""
-    keys = {_trace_id(item): item.key for item in review.items}
-    votes: dict[str | None, Counter[object]] = defaultdict(Counter)
-    for score in await scores_in(api, keys, {"name": _SCORE, "source": "ANNOTATION"}):
-        votes[target_of(score).trace][score.value] += 1
-    return {key: answer for trace, key in keys.items() if (answer := _commonest(votes[trace]))}
+async def fetch_review(api: Api, review: Review) -> dict[str, Votes]:
+    """Each reviewer's latest answer, whether it was given in the queue or sent through the API."""
+    keys: dict[str | None, str] = {_trace_id(item): item.key for item in review.items}
+    scores = await scores_in(api, filter(None, keys), {"name": _SCORE, "source": "ANNOTATION,API"})
+    votes: dict[str, dict[str, Verdict]] = defaultdict(dict)
+    for score in sorted(scores, key=lambda score: score.timestamp):
+        votes[keys[target_of(score).trace]][_reviewer(score)] = _answer(api, score)
+    return dict(votes)
 
 
-def _commonest(votes: Counter[object]) -> Verdict | None:
-    first, second, _ = sorted(_CHOICES, key=lambda choice: -votes[choice])
-    return first if votes[first] > votes[second] else None
+def _reviewer(score: Score) -> str:
+    """A score from the API has no author. Unless its metadata names one, it is a vote of its own."""
+    return score.author_user_id or note_in(score, "reviewer") or f"api-{score.id}"
+
+
+def _answer(api: Api, score: Score) -> Verdict:
+    given = score.value.strip().upper() if isinstance(score.value, str) else score.value
+    for label, value in _CHOICES.items():
+        if given in (label, value):
+            return _VERDICTS[label]
+    raise InputError(
+        f"The score {_SCORE} on {api.link('traces', target_of(score).trace or '')} is {score.value!r}. "
+        f"Set it to one of {', '.join(_CHOICES)}."
+    )
 
 
 def _trace_id(item: ReviewItem) -> str:
@@ -77,7 +96,7 @@ def _span_id(trace_id: str) -> str:
 async def _config(api: Api) -> ScoreConfig:
     def fits(config: ScoreConfig) -> bool:
         labels = {category.label for category in config.categories or ()}
-        return config.name == _SCORE and not config.is_archived and labels == set(_CHOICES)
+        return config.name == _SCORE and not config.is_archived and labels | {"SKIP"} == set(_CHOICES)
 
     body = {
         "name": _SCORE,

@@ -24,7 +24,7 @@ def target_of(score: Score) -> Target:
 
 async def scores_where(api: Api, query: Query) -> list[Score]:
     """Not the scores inside experiment items, which cover only one day around each row."""
-    return await api.rows(Score, "v3/scores", {**query, "fields": "details,subject"})
+    return await api.rows(Score, "v3/scores", {**query, "fields": "details,subject,annotation"})
 
 
 async def scores_in(api: Api, trace_ids: Iterable[str], query: Query) -> list[Score]:

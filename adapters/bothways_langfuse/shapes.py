@@ -26,6 +26,7 @@ def parsed(shape: type[S], value: object, path: str) -> S:
 class Meta(Shape):
     cursor: str | None = None
     total_pages: int = 0
+    total_items: int = 0
 
 
 class Page(Shape):
@@ -44,21 +45,24 @@ class Projects(Shape):
 
 class Experiment(Named):
     start_time: Moment
+    item_count: int = 0
     dataset_id: str | None = None
     metadata: Any = None
 
 
 class Observation(Shape):
-    """A span. An experiment item is one, with three fields more; a v3 trace is read as one with no id."""
+    """A span. An experiment item is a span with more fields, and a v3 trace is read as a span with no id."""
 
     id: str | None
     trace_id: str
     start_time: Moment
+    end_time: Moment | None = None
     parent_observation_id: str | None = None
     is_root_observation: bool | None = None
     type: str = "SPAN"
     name: str | None = None
     level: str | None = None
+    status_message: str | None = None
     environment: str | None = None
     input: Any = None
     output: Any = None
@@ -69,9 +73,26 @@ class Observation(Shape):
     version: str | None = None
     experiment_item_id: str | None = None
     experiment_item_metadata: Any = None
+    experiment_item_version: Moment | None = None
+    experiment_dataset_id: str | None = None
     expected_output: Any = None
-    # No field of the API: the recorded input, where the dataset item's has taken its place.
+    session_id: str | None = None
+    prompt_name: str | None = None
+    prompt_version: int | None = None
+    cost_details: dict[str, float] | None = None
+    # The adapter sets the rest. This is the recorded input, where the dataset item's has taken its place.
     sent_prompt: Any = None
+    # False for a v3 run item whose span the server does not have.
+    arrived: bool = True
+    superseded: bool = False
+
+    @property
+    def seconds(self) -> float:
+        return (self.end_time - self.start_time).total_seconds() if self.end_time else 0
+
+    @property
+    def cost(self) -> float:
+        return (self.cost_details or {}).get("total", 0)
 
 
 class Subject(Shape):
@@ -86,6 +107,7 @@ class Score(Named):
     timestamp: Moment
     subject: Subject
     config_id: str | None = None
+    author_user_id: str | None = None
     metadata: dict[str, Any] | None = None
 
 
@@ -106,6 +128,8 @@ class RowRef(Shape):
     observation: str | None
     time: Moment
     environment: str | None
+    dataset: str | None = None
+    superseded: bool = False
 
 
 class VariantRef(Shape):

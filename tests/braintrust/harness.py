@@ -87,10 +87,8 @@ class BraintrustPlatform:
             {"input": sample.input, "metadata": {"team": "help"}, "tags": ["smoke"]} for sample in samples
         ]
         for side in ("baseline", "candidate"):
-            # A failed answer is left out, so that its task raises.
-            answers = {s.input: getattr(s, side) for s in samples if getattr(s, side) is not None}
             base = {"base_experiment_name": "baseline"} if side == "candidate" else {}
-            self.evaluate(side, data, _answering(answers), metadata={"owner": {"team": "help"}}, **base)
+            self.evaluate(side, data, answering(samples, side), metadata={"owner": {"team": "help"}}, **base)
         return [self.source("baseline"), self.source("candidate")]
 
     def scores(self, prefix, name="candidate"):
@@ -109,9 +107,14 @@ class BraintrustPlatform:
         }
 
 
-def _answering(answers):
+def answering(samples, side):
+    """A task that gives each input's answers in turn, and raises where a sample has none."""
+    answers = {s.input: [getattr(each, side) for each in samples if each.input == s.input] for s in samples}
+
     async def task(input):
-        return answers[input]
+        if (answer := answers[input].pop(0)) is None:
+            raise TimeoutError("model timed out")
+        return answer
 
     return task
 

@@ -2,6 +2,8 @@ from bothways.platforms.adapter import Review, ReviewItem
 from bothways.settings import load_settings
 from bothways_braintrust import BraintrustAdapter
 
+SCORES = {"A": 1, "TIE": 0.5, "B": 0, "SKIP": 0.01}
+
 
 def adapter(**settings):
     return BraintrustAdapter(load_settings(**settings))
@@ -43,3 +45,22 @@ def watching(seen):
         return "TIE"
 
     return judge
+
+
+def always(text):
+    return lambda _: text
+
+
+def answer(platform, task, *choices):
+    """As the docs describe it: a span for each reviewer, and their mean on the row."""
+    row = next(root for root in platform.roots("logs") if root["input"] == task)
+    child = {
+        "root_span_id": row["root_span_id"],
+        "span_parents": [row["span_id"]],
+        "span_attributes": {"type": "review"},
+    }
+    spans = [
+        child | {"span_id": f"r{n}", "scores": {"bothways_review": SCORES[c]}} for n, c in enumerate(choices)
+    ]
+    mean = sum(SCORES[choice] for choice in choices) / len(choices)
+    platform.insert("logs", {"id": row["id"], "_is_merge": True, "scores": {"bothways_review": mean}}, *spans)

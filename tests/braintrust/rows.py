@@ -19,6 +19,7 @@ COLUMNS = {
     "project_logs": (*SPAN_COLUMNS, "log_id", "org_id"),
     "dataset": (*SHARED_COLUMNS, "dataset_id"),
 }
+TOKEN_PRICE = 1e-6
 KEPT_ON_MERGE = ("created", "span_id", "root_span_id", "span_parents")
 CONTROLS = ("_is_merge", "_merge_paths", "_array_delete", "_object_delete")
 ORDERINGS = {"lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge}
@@ -91,6 +92,9 @@ class Rows:
                 for key in path:
                     value = value.get(key) if isinstance(value, dict) else None
                 return value
+            case {"op": "function", "name": {"name": ["estimated_cost"]}, "args": []}:
+                metrics = row["metrics"] or {}
+                return metrics.get("estimated_cost", metrics.get("tokens", 0) * TOKEN_PRICE or None)
             case {"op": "and" | "or" as op, "children": [_, *_] as children}:
                 return (all if op == "and" else any)(self._value(child, row) for child in children)
             case {"op": "isnull" | "isnotnull" as op, "expr": inner}:

@@ -23,12 +23,13 @@ USER_ID = "00000000-0000-4000-8000-000000000001"
 OWNER = "key.owner@example.com"
 SIGNATURE = "X-Amz-Signature=c0ffee"
 PAYLOAD_BYTES = 5 * 2**20
-KINDS = "{kind:project|experiment|dataset|project_score}"
+KINDS = "{kind:project|experiment|dataset|project_score|prompt}"
 TABLES = "{kind:experiment|dataset|project_logs}"
 DEFAULTS = {
     "project": {"org_id": ORG_ID, "settings": None},
     "dataset": {"metadata": None, "url_slug": "dataset"},
     "project_score": {},
+    "prompt": {},
     "experiment": {
         **dict.fromkeys(("repo_info", "commit", "base_exp_id", "dataset_id", "dataset_version", "metadata")),
         **dict.fromkeys(("tags", "internal_metadata", "parameters_id", "parameters_version")),
@@ -113,7 +114,7 @@ class StandIn:
         if kind == "project":
             owner = {"project_id": object_id, "org_id": ORG_ID, "log_id": "g"}
             self.tables["project_logs", object_id] = Rows("project_logs", owner)
-        elif kind != "project_score":
+        elif kind in ("experiment", "dataset"):
             owner = {"project_id": fields["project_id"], f"{kind}_id": object_id}
             self.tables[kind, object_id] = Rows(kind, owner)
         return made
@@ -282,6 +283,8 @@ def standing_in(setenv):
         setenv("BRAINTRUST_API_KEY", KEY)
         setenv("BRAINTRUST_APP_URL", server.app_url)
         setenv("BRAINTRUST_AI_GATEWAY_URL", server.api_url)
+        setenv("BOTHWAYS_PLATFORMS__BRAINTRUST__DELAY", "0.01")
+        setenv("BOTHWAYS_PLATFORMS__BRAINTRUST__WAIT", "0.5")
         # Left over from a real account, these would lead past the stand-in.
         setenv("BRAINTRUST_API_URL", "")
         setenv("BRAINTRUST_PROXY_URL", "")

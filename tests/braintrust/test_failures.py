@@ -1,4 +1,5 @@
 import gzip
+import os
 import traceback
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from bothways.platforms.contract import SAMPLES, assert_scores_match, prefers_lo
 from tests.braintrust.helpers import experiment, pulled
 from tests.braintrust.standin import KEY, OWNER, SIGNATURE
 from tests.support.faults import KINDS
+from tests.support.loopback import serving
+from tests.support.proxy import tunnelled
 
 ROW = {"input": "Q", "output": "A"}
 
@@ -38,7 +41,7 @@ def test_with_a_third_of_requests_failing_the_result_is_that_of_an_undisturbed_r
     report = bothways.compare(*sources, judge=prefers_longer, push=True, timeout=0.5, controls=False)
     standin.server.faults.heal()
     assert standin.server.faults.injected > 0
-    assert (report.wins, report.losses, report.ties, standin.server.billed) == (6, 3, 2, 21)
+    assert (report.wins, report.losses, report.ties, standin.server.billed) == (6, 4, 2, 22)
     assert_scores_match(standin, report)
     assert standin.users_data() == before
 
@@ -142,3 +145,33 @@ def test_the_key_is_in_no_file(standin):
     files = [path for path in Path().rglob("*") if path.is_file()]
     assert len(files) > 3
     assert not any(KEY.encode() in path.read_bytes() for path in files)
+
+
+def test_a_token_in_an_address_reaches_no_link_report_store_or_error(standin, monkeypatch, tmp_path):
+    sources, token = standin.load(SAMPLES), "gw7Hq2Lx9Zp4Tt8Vb3Nn6Mk1"
+    gateway = web.Application()
+    gateway.add_subapp(f"/{token}/app", standin.server.app_host())
+    gateway.add_subapp(f"/{token}/data", standin.server.data_host())
+    with serving(gateway) as url:
+        monkeypatch.setenv("BRAINTRUST_APP_URL", f"{url}/{token}/app")
+        standin.server.api_url = f"{url}/{token}/data"
+        assert_scores_match(standin, bothways.compare(*sources, judge=prefers_longer, push=True, out="out"))
+        answering(standin, "/btql", lambda: web.Response(status=500, text=f"no route /{token}/data/btql"))
+        assert token not in str(failure_of(sources[0]))
+    assert not any(token.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("proxy_variable", ["HTTPS_PROXY", "ALL_PROXY"])
+@pytest.mark.parametrize("ca_variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
+def test_a_proxy_with_no_scheme_is_used_and_sees_no_key(standin, monkeypatch, proxy_variable, ca_variable):
+    source = experiment(standin, "v", ROW)
+    for name in [name for name in os.environ if name.upper().endswith(("_PROXY", "_CA_BUNDLE"))]:
+        monkeypatch.delenv(name)
+    with tunnelled(standin.server.api_url) as network:
+        monkeypatch.setenv("BRAINTRUST_API_URL", network.url)
+        monkeypatch.setenv("NO_PROXY", standin.server.app_url.removeprefix("http://"))
+        monkeypatch.setenv(proxy_variable, network.proxy.removeprefix("http://"))
+        monkeypatch.setenv(ca_variable, network.certificate)
+        assert len(pulled(source, retries=0)) == 1
+    assert network.seen
+    assert all(seen.startswith("CONNECT") and KEY not in seen for seen in network.seen)

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import braintrust
 import pytest
+from braintrust.xact_ids import prettify_xact
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -11,7 +12,7 @@ import bothways
 from bothways.platforms.contract import SAMPLES, prefers_longer
 from bothways_braintrust import locators
 from bothways_braintrust.spans import Span, newest
-from tests.braintrust.helpers import adapter, experiment, pulled, variant_at, watching
+from tests.braintrust.helpers import adapter, always, experiment, pulled, variant_at, watching
 from tests.support.command import bothways as cli
 
 YESTERDAY = datetime.now(UTC) - timedelta(days=1)
@@ -21,7 +22,7 @@ def test_one_experiment_is_compared_with_its_recorded_base(platform):
     _, candidate = platform.load(SAMPLES)
     report = bothways.compare(candidate, judge=prefers_longer, controls=False)
     assert (report.baseline.name, report.candidate.name) == ("baseline", "candidate")
-    assert (report.wins, report.losses, report.skipped["candidate_error"]) == (6, 3, 1)
+    assert (report.wins, report.losses, report.skipped["candidate_error"]) == (6, 4, 1)
 
 
 def test_an_experiment_with_no_base_says_how_to_name_one(platform):
@@ -42,6 +43,42 @@ def test_the_link_is_the_one_that_the_sdk_prints(platform):
     assert variant_at(platform.source("a b/c")).ref["url"] == result.summary.experiment_url
 
 
+def test_a_name_means_its_latest_run_and_a_link_or_an_id_that_very_one(standin):
+    first = standin.evaluate("pr-17", [{"input": "Q"}], always("first")).summary
+    standin.evaluate("pr-17", [{"input": "Q"}], always("second"))
+    standin.evaluate("pr-17-draft", [{"input": "Q"}], always("other"))
+    sources = [standin.source("pr-17"), first.experiment_url, first.experiment_id]
+    assert [pulled(source)[0].value for source in sources] == ["second", "first", "first"]
+
+
+def test_the_link_to_a_comparison_names_its_baseline(standin):
+    experiment(standin, "main", {"input": "Q", "output": "A"})
+    url = variant_at(experiment(standin, "new", {"input": "Q", "output": "Longer"})).ref["url"]
+    report = bothways.compare(f"braintrust:{url}?c=main", judge=prefers_longer)
+    assert (report.baseline.name, report.wins) == ("main", 1)
+
+
+def test_logs_are_chosen_by_prompt_and_version_or_by_session(standin):
+    prompt = standin.server.create("prompt", project_id=standin.project_id, name="Help desk", slug="help")
+    logger = braintrust.init_logger(project_id=standin.project_id, state=standin.state, set_current=False)
+    versions = ["1000197715900000001", "1000197715900000002"]
+    for number, version in enumerate([*versions, None]):
+        with logger.start_span(input="Q", output=f"v{number}", metadata={"session_id": f"s{number}"}) as root:
+            used = {"prompt": {"id": prompt["id"], "version": version}} if version else {}
+            root.start_span(type="llm", metadata=used).end()
+    logger.flush()
+
+    def values(conditions):
+        return [output.value for output in pulled(standin.source(f"logs?{conditions}"), since=YESTERDAY)]
+
+    assert values("prompt=help") == ["v0", "v1"]
+    assert values(f"prompt=help&prompt_version={versions[0]}") == ["v0"]
+    assert values(f"prompt=Help desk&prompt_version={prettify_xact(versions[1])}") == ["v1"]
+    assert values("session=s2") == ["v2"]
+    with pytest.raises(bothways.InputError, match="Nearest: 'help'"):
+        values("prompt=hlep")
+
+
 def test_a_slash_in_a_projects_name_is_no_separator(standin):
     standin.project += "/nightly"
     standin.project_id = standin.call("POST", "/v1/project", name=standin.project)["id"]
@@ -55,7 +92,7 @@ def test_a_slash_in_a_projects_name_is_no_separator(standin):
         ("{project}x/candidate", "Nearest: '{project}'"),
         ("{project}/datasets/case", "no dataset 'case'. Nearest: 'cases'"),
         (str(uuid.UUID(int=7)), "does not exist"),
-        ("export.csv", "is no file and no Braintrust source"),
+        ("export.csv", "is not a file or a Braintrust source"),
     ],
 )
 def test_a_typo_gives_the_nearest_names_and_creates_nothing(standin, typo, message):

@@ -41,7 +41,11 @@ def test_a_row_gets_two_scores_a_metric_a_tag_and_the_outcome(platform):
     assert flipped["scores"] == {"bothways_win": 0.5, "bothways_no_flip": 0}
     assert flipped["metadata"]["bothways"]["outcome"] == "flip_first"
     assert identical["scores"] == {"bothways_win": 0.5}
-    assert not root_of(platform, "No answer?")["scores"]
+    failed = root_of(platform, "No answer?")
+    assert (failed["scores"], failed["metadata"]["bothways"]["outcome"]) == (
+        {"bothways_win": 0},
+        "unanswered",
+    )
     roots = platform.roots()
     assert [root["input"] for root in roots if "bothways_flip" in root["tags"]] == [FLIPPED]
     flips = [root["metrics"]["bothways_flip"] for root in roots if "bothways_flip" in root["metrics"]]
@@ -86,7 +90,7 @@ def test_only_scores_that_differ_are_sent_and_billed(standin):
         bothways.compare(*sources, judge=judge, push=True, **settings)
         return standin.server.billed
 
-    assert billed(prefers_longer) == 21
+    assert billed(prefers_longer) == 22
     assert billed(prefers_longer, home="elsewhere") == 0
     assert writes(standin) == []
     assert billed(prefers_longer, policy="unresolved") == 0
@@ -96,7 +100,7 @@ def test_only_scores_that_differ_are_sent_and_billed(standin):
 def test_a_dry_run_writes_nothing_and_a_push_prints_the_link(standin):
     bothways.compare(*standin.load(SAMPLES), judge=prefers_longer)
     standin.server.calls.clear()
-    assert "Would send 21 billable scores" in cli("push", "--dry-run").output
+    assert "Would send 22 billable scores" in cli("push", "--dry-run").output
     assert writes(standin) == []
     assert f"/p/{standin.project}/experiments/candidate" in cli("push").output
 
@@ -121,7 +125,7 @@ def test_a_deleted_row_stays_deleted_and_a_rerun_row_loses_its_score(platform):
     )
     before = platform.users_data()
     assert "2 judged rows" in cli("push").output
-    assert len(platform.scores("bothways")["win"]) == 9
+    assert len(platform.scores("bothways")["win"]) == 10
     assert platform.users_data() == before
 
 
@@ -154,7 +158,7 @@ def test_an_acknowledged_write_that_is_lost_is_no_success_and_push_finishes_it(s
     assert "bothways" not in standin.metadata()
     standin.server.intercept = lambda call: None
     assert cli("push").exit_code == 0
-    assert (len(standin.scores("bothways")["win"]), standin.metadata()["bothways"]["wins"]) == (11, 6)
+    assert (len(standin.scores("bothways")["win"]), standin.metadata()["bothways"]["wins"]) == (12, 6)
 
 
 def test_a_push_in_batches_under_the_limit_is_finished_without_billing_twice(standin):

@@ -4,11 +4,9 @@ from dataclasses import replace
 import pytest
 
 import bothways
-from tests.braintrust.helpers import adapter, experiment, review_of
+from tests.braintrust.helpers import SCORES, adapter, answer, experiment, review_of
 from tests.support.command import bothways as cli
 from tests.support.command import saved_report
-
-SCORES = {"A": 1, "TIE": 0.5, "B": 0}
 
 
 @pytest.fixture
@@ -17,21 +15,17 @@ def review(platform):
     return review_of(platform, count=5)
 
 
-def answer(platform, task, *choices):
-    """As the docs describe it: a span for each reviewer, and their mean on the row."""
-    row = next(root for root in platform.roots("logs") if root["input"] == task)
-    child = {"root_span_id": row["root_span_id"], "span_parents": [row["span_id"]]}
-    spans = [
-        child
-        | {
-            "span_id": f"r{n}",
-            "span_attributes": {"type": "review"},
-            "scores": {"bothways_review": SCORES[c]},
-        }
-        for n, c in enumerate(choices)
-    ]
-    mean = sum(SCORES[choice] for choice in choices) / len(choices)
-    platform.insert("logs", {"id": row["id"], "_is_merge": True, "scores": {"bothways_review": mean}}, *spans)
+def answers(review):
+    return {key: sorted(votes.values()) for key, votes in adapter().fetch_review(review).items()}
+
+
+def test_the_first_pair_that_was_drawn_is_listed_first(standin):
+    experiment(standin, "candidate", {"input": "Q", "output": "A"})
+    review = review_of(standin, count=12)
+    adapter().send_review(review)
+    listed = standin.call("POST", f"/v1/project_logs/{standin.project_id}/fetch", limit=100)["events"]
+    assert [row["input"] for row in listed] == [item.task for item in review.items]
+    assert listed == sorted(listed, key=lambda row: row["created"], reverse=True)
 
 
 def test_a_flagged_row_shows_the_slots_and_nothing_of_the_variants(platform, review):
@@ -45,11 +39,16 @@ def test_a_flagged_row_shows_the_slots_and_nothing_of_the_variants(platform, rev
     assert platform.users_data() == before
 
 
-def test_answers_come_back_as_slots_and_a_split_vote_is_no_tie(platform, review):
+def test_answers_come_back_as_slots_one_for_each_reviewer(platform, review):
     adapter().send_review(review)
-    for number, choices in enumerate([("A",), ("B", "B", "A"), ("TIE",), ("A", "B")]):
+    for number, choices in enumerate([("A",), ("B", "B", "A"), ("TIE", "SKIP"), ("A", "B")]):
         answer(platform, f"Task {number}?", *choices)
-    assert adapter().fetch_review(review) == {"key0": "A", "key1": "B", "key2": "TIE"}
+    assert answers(review) == {
+        "key0": ["A"],
+        "key1": ["A", "B", "B"],
+        "key2": ["ABSTAIN", "TIE"],
+        "key3": ["A", "B"],
+    }
 
 
 def test_a_score_set_on_the_row_alone_counts_if_it_is_one_of_the_choices(platform, review):
@@ -57,7 +56,7 @@ def test_a_score_set_on_the_row_alone_counts_if_it_is_one_of_the_choices(platfor
     rows = {root["input"]: root["id"] for root in platform.roots("logs")}
     for task, score in (("Task 0?", 0), ("Task 1?", 0.75)):
         platform.insert("logs", {"id": rows[task], "_is_merge": True, "scores": {"bothways_review": score}})
-    assert adapter().fetch_review(review) == {"key0": "B"}
+    assert answers(review) == {"key0": ["B"]}
 
 
 def test_an_answer_is_never_read_against_swapped_slots(platform, review):

@@ -8,7 +8,7 @@ import pytest
 import bothways
 from bothways.platforms.contract import SAMPLES, abstains_on_some, assert_scores_match, prefers_longer
 from bothways_braintrust import BothWays, compare_eval
-from tests.braintrust.helpers import experiment, watching
+from tests.braintrust.helpers import always, experiment, watching
 from tests.support.paths import ROOT
 
 CASES = [{"input": sample.input, "expected": sample.baseline} for sample in SAMPLES]
@@ -28,8 +28,9 @@ def test_it_judges_against_expected_and_the_report_makes_no_further_call(platfor
     scorer = BothWays(prefers_longer, controls=False)
     result = platform.evaluate("candidate", CASES, answer, scores=[scorer], no_send_logs=no_send_logs)
     report = compare_eval(result, scorer)
-    assert (figures(report), report.gate.decision) == ((6, 3, 2, 1, 0), "too_few")
-    assert result.summary.scores["bothways_win"].score == pytest.approx(report.win_rate)
+    assert (figures(report), report.gate.decision) == ((6, 4, 2, 1, 0), "too_few")
+    # Eval() calls no scorer for the task that raised.
+    assert result.summary.scores["bothways_win"].score * 11 / 12 == pytest.approx(report.win_rate)
     assert result.summary.scores["bothways_no_flip"].score == pytest.approx(1 - report.flip_rate)
 
 
@@ -52,7 +53,7 @@ def test_objects_are_judged_as_logged_and_attachments_not_at_all():
     scorer = BothWays(watching(seen))
     assert scorer(input="Q", output=Reply("same"), expected={"text": "same"})[0].score == 0.5
     file = braintrust.Attachment(data=b"", filename="chart.png", content_type="image/png")
-    assert [score.score for score in scorer(input="Q", output={"see": file}, expected="old")] == [None, None]
+    assert [score.score for score in scorer(input="Q", output={"see": file}, expected="old")] == [0, None]
     assert [score.score for score in scorer(input="Q", output="new")] == [None, None]
     assert seen == []
 
@@ -64,21 +65,44 @@ def test_a_base_experiment_is_the_baseline_and_expected_is_then_the_reference(pl
     cases = [{"input": "Q1", "expected": "Gold."}, {"input": "Added"}]
     report = compare_eval(platform.evaluate("new", cases, lambda _: "New.", scores=[scorer]), scorer)
     assert sorted(seen) == [("Q1", "New.", "Old.", "Gold."), ("Q1", "Old.", "New.", "Gold.")]
-    assert figures(report) == (0, 0, 1, 1, 0)
+    assert figures(report) == (0, 1, 1, 1, 0)
 
 
 @pytest.mark.parametrize("push", [False, True])
-def test_with_uneven_trials_the_report_has_the_pairs_that_were_scored(platform, push):
+def test_with_trials_the_report_has_the_pairs_that_were_scored(platform, push):
     def task(input, hooks):
         return "word " * (1 + hooks.trial_index) + input
 
     cases = [{"input": f"Q{n}"} for n in range(4)]
-    platform.evaluate("old", cases, task, trial_count=3)
+    platform.evaluate("old", cases, lambda input, hooks: task(input, hooks).upper(), trial_count=3)
     scorer = BothWays(prefers_longer, base=platform.ids["old"], controls=False)
-    result = platform.evaluate("candidate", cases, task, scores=[scorer], trial_count=4)
+    result = platform.evaluate("candidate", cases, task, scores=[scorer], trial_count=3)
     report = compare_eval(result, scorer, push=push)
-    assert (report.cases, report.pairs + report.identical, report.judge_calls) == (4, 16, 0)
+    assert (report.cases, report.pairs + report.identical, report.judge_calls) == (4, 12, 0)
     assert_scores_match(platform, report)
+
+
+def test_a_result_stands_for_its_own_rows_only(standin):
+    scorer = BothWays(prefers_longer, controls=False)
+    cases = [{"input": f"Q{n}", "expected": "Fair."} for n in range(4)]
+    results = [
+        standin.evaluate("candidate", cases, always(text), scores=[scorer], update=True)
+        for text in ("Much fuller.", "No.")
+    ]
+    for result, win_rate in zip(results, (1, 0), strict=True):
+        report = compare_eval(result, scorer, push=True)
+        assert report.win_rate == compare_eval(result, scorer).win_rate == win_rate
+        assert_scores_match(standin, report)
+
+
+def test_a_case_that_left_the_dataset_is_not_a_loss(standin):
+    dataset = standin.dataset("cases", [{"id": f"c{n}", "input": f"Q{n}"} for n in range(3)])
+    standin.evaluate("old", dataset, lambda _: "Old.")
+    dataset.delete("c2")
+    dataset.flush()
+    scorer = BothWays(prefers_longer, base=f"{standin.project}/old", controls=False)
+    result = standin.evaluate("new", standin.dataset("cases", []), lambda _: "Newer.", scores=[scorer])
+    assert compare_eval(result, scorer).skipped == {"candidate_not_asked": 1}
 
 
 def test_a_mistyped_base_stops_before_the_eval(platform):
@@ -87,12 +111,13 @@ def test_a_mistyped_base_stops_before_the_eval(platform):
         BothWays(prefers_longer, base=f"{platform.project}/odl")
 
 
-def test_a_push_adds_tags_and_figures_but_bills_no_score_twice(standin):
+def test_a_push_adds_tags_figures_and_the_failed_tasks_zero_but_bills_no_score_twice(standin):
     scorer = BothWays(prefers_longer, controls=False)
     result = standin.evaluate("candidate", CASES, answer, scores=[scorer])
     standin.server.billed = 0
     report = compare_eval(result, scorer, push=True)
-    assert (figures(report), standin.server.billed) == ((6, 3, 2, 1, 0), 0)
+    assert (figures(report), standin.server.billed) == ((6, 4, 2, 1, 0), 1)
+    assert_scores_match(standin, report)
     assert standin.metadata()["bothways"]["win_rate"] == report.win_rate
     assert sum(root["tags"] == ["bothways_flip"] for root in standin.roots()) == 1
 

@@ -1,5 +1,6 @@
 import json
 
+import braintrust
 import pytest
 
 import bothways
@@ -109,3 +110,25 @@ def test_a_score_that_nobody_has_set_yet_is_told_from_a_typo(platform):
     assert pulled(source, label_score="Good")[0].human_score is None
     with pytest.raises(bothways.InputError, match="Nearest: 'Good'"):
         pulled(source, label_score="good")
+
+
+def test_a_span_gives_the_context_and_the_task_its_cost_and_latency(standin):
+    def task(input, hooks):
+        hooks.span.start_span("search").log(output=["Passage one.", "Passage two."])
+        hooks.span.start_span(type="llm").log(metrics={"tokens": 3000})
+        hooks.span.start_span(type="llm").log(metrics={"estimated_cost": 0.02})
+        return "A"
+
+    def graded(output):
+        braintrust.start_span(type="llm", state=standin.state).log(metrics={"estimated_cost": 5})
+        return 1
+
+    standin.evaluate("rag", [{"input": "Q"}], task, scores=[graded])
+    (plain,), (output,) = (
+        pulled(standin.source("rag")),
+        pulled(standin.source("rag"), context="search", costs=True),
+    )
+    assert (plain.context, plain.cost, plain.latency) == (None, None, None)
+    assert (output.context, output.cost) == (["Passage one.", "Passage two."], pytest.approx(0.023))
+    (timed,) = (span["metrics"] for span in standin.spans("rag") if span["span_attributes"]["name"] == "task")
+    assert output.latency == timed["end"] - timed["start"]

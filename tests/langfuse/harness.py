@@ -4,6 +4,7 @@ import json
 import os
 import time
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from itertools import count
 from secrets import token_hex
 
@@ -11,6 +12,7 @@ import httpx
 
 from tests.langfuse.server import V4, Server
 from tests.langfuse.server.app import PUBLIC_KEY, SECRET_KEY
+from tests.langfuse.server.common import iso, pick
 from tests.support.loopback import serving
 
 ALL_TIME = {"fromStartTime": "2020-01-01T00:00:00Z"}
@@ -19,9 +21,10 @@ _clock = count(time.time_ns() - 600 * 10**9, 10**6)
 
 
 @contextmanager
-def langfuse_platform(monkeypatch, version=V4, *, checked=True):
+def langfuse_platform(monkeypatch, version=V4, *, checked=True, write_mode="events_only"):
     """A stand-in, named by the usual variables. `checked` holds each request to the API spec."""
-    server = Server(version, checked=checked)
+    server = Server(version, checked=checked, write_mode=write_mode)
+    server.project.clock = lambda: iso(datetime.fromtimestamp(next(_clock) / 1e9, UTC))
     with serving(server.app()) as url:
         monkeypatch.setenv("LANGFUSE_BASE_URL", url)
         monkeypatch.setenv("LANGFUSE_PUBLIC_KEY", PUBLIC_KEY)
@@ -42,8 +45,14 @@ def connected(server=None):
         yield LangfusePlatform(client, server)
 
 
+def pause(seconds):
+    """Lets time pass on the clock of the spans."""
+    for _ in range(seconds * 1000):
+        next(_clock)
+
+
 def span(name, *, under=None, at=None, **attributes):
-    """An OTLP span. `observation_input=` stands for the attribute langfuse.observation.input, and so on."""
+    """An OTLP span. `observation_input=` stands for the attribute langfuse.observation.input, and `__` for `_`."""
     start = int(at.timestamp() * 1e9) if at else next(_clock)
     made = {
         "traceId": under["traceId"] if under else token_hex(16),
@@ -55,7 +64,10 @@ def span(name, *, under=None, at=None, **attributes):
         "endTimeUnixNano": start,
         "attributes": [],
     }
-    return with_attributes(made, {key.replace("_", "."): value for key, value in attributes.items()})
+    if session := attributes.pop("session", None):
+        made["attributes"].append({"key": "session.id", "value": {"stringValue": session}})
+    dotted = {key.replace("__", "-").replace("_", ".").replace("-", "_"): v for key, v in attributes.items()}
+    return with_attributes(made, dotted)
 
 
 def with_attributes(made, attributes):
@@ -85,7 +97,9 @@ class LangfusePlatform:
         # None on a real server.
         self.server = server
         self.v4 = (
-            server.v4 if server else self._request("GET", "experiments", params=ALL_TIME).status_code != 404
+            server.write_mode != "legacy"
+            if server
+            else self._request("GET", "experiments", params=ALL_TIME).status_code != 404
         )
         # Each experiment's id and item spans, by its name.
         self.ids, self.rows = {}, {}
@@ -109,8 +123,16 @@ class LangfusePlatform:
         self.call("POST", "v2/datasets", {"name": name})
         return [self.call("POST", "dataset-items", {"datasetName": name, **item}) for item in items]
 
+    def archive(self, item):
+        self.call("POST", "dataset-items", pick(item, "id", "datasetName", "input") | {"status": "ARCHIVED"})
+
     def experiment(self, name, items, outputs, *, at=None, metadata=None):
-        """Sends what SDK 4 does for each item."""
+        self.send(self.start(name, items, outputs, at=at, metadata=metadata))
+        self._until(lambda: self._stored_rows(name) >= len(items))
+        return f"langfuse:{name}"
+
+    def start(self, name, items, outputs, *, at=None, metadata=None):
+        """Links each item to the run as SDK 4 does, and returns the spans that it would then send."""
         spans = []
         for item, output in zip(items, outputs, strict=True):
             root = span("experiment-item-run", at=at, environment="sdk-experiment")
@@ -121,9 +143,7 @@ class LangfusePlatform:
             self.ids[name] = self.call("POST", "dataset-run-items", link)["datasetRunId"]
             spans += [root, with_attributes(task, self._item_attributes(name, item, task, metadata))]
             self.rows.setdefault(name, []).append(task)
-        self.send(spans)
-        self._until(lambda: self._stored_rows(name) >= len(items))
-        return f"langfuse:{name}"
+        return spans
 
     def _item_attributes(self, name, item, task, metadata):
         return {

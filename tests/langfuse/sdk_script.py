@@ -66,8 +66,17 @@ seen = {
     "calls": len(calls),
     "id": new.experiment_id,
 }
-worse = dataset.run_experiment(name="qa", run_name="worse", task=app("no"))
-seen["worse"] = decision(baseline, worse)
+
+# The same run name twice, the second time with bad answers.
+dataset.run_experiment(name="qa", run_name="pr-17", task=app("thorough"))
+worse = dataset.run_experiment(name="qa", run_name="pr-17", task=app("no"))
+seen["worse"] = [decision(baseline, worse, push=push) for push in (False, True)]
+seen["raised"] = decision(
+    baseline, dataset.run_experiment(name="qa", task=app("", fails_on=range(CASES))), push=True
+)
+client.create_dataset_item(dataset_name="qa", id=dataset.items[0].id, status="ARCHIVED")
+smaller = client.get_dataset("qa").run_experiment(name="qa", task=app("thorough"))
+seen["archived"] = [decision(baseline, smaller, push=push)["skipped"] for push in (False, True)]
 
 data = [{"input": {"n": n}} for n in (1, 1, 2)]
 local = [client.run_experiment(name=words, data=data, task=app(words)) for words in ("a", "bb")]

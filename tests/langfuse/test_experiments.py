@@ -85,16 +85,6 @@ def test_a_shared_name_lists_each_experiment(platform):
     assert all(each in str(caught.value) for each in ids)
 
 
-def test_repeated_items_are_trials_of_one_case(v4):
-    items = v4.dataset([{"input": "Q"}]) * 3
-    old, new = (
-        v4.experiment("old", items, ["a", "bbb", "cc"]),
-        v4.experiment("new", items, ["dd", "ee", "fff"]),
-    )
-    report = bothways.compare(old, new, judge=prefers_longer)
-    assert (report.cases, report.pairs, report.wins, report.losses) == (1, 3, 2, 1)
-
-
 def test_a_v3_run_item_may_point_at_a_trace(monkeypatch):
     with langfuse_platform(monkeypatch, V3) as platform:
         items = platform.dataset([{"input": text} for text in ("fine", "failed", "lost")])
@@ -116,7 +106,7 @@ def test_a_pull_takes_a_request_for_each_hundred_items(platform):
     platform.server.requests.clear()
     assert len(pulled(candidate)) == 201
     assert requests_to(platform, "experiment-items" if platform.v4 else "observations") == 3
-    assert len(platform.server.requests) <= (7 if platform.v4 else 12)
+    assert len(platform.server.requests) <= (9 if platform.v4 else 14)
 
 
 def test_the_same_experiment_twice_is_refused(platform):
@@ -135,5 +125,11 @@ def test_the_base_url_outranks_the_host_which_also_works(v4, monkeypatch):
 
 
 def test_a_misspelt_setting_is_an_input_error(v4):
-    with pytest.raises(InputError, match="'wiat' is no setting"):
+    with pytest.raises(InputError, match="no setting 'wiat'"):
         adapter(platforms={"langfuse": {"wiat": 1}}).pull("e", alone=False)
+
+
+def test_an_uploaded_image_is_not_shown_as_the_reference(platform):
+    token = "@@@langfuseMedia:type=image/png|id=abc|source=bytes@@@"
+    source = platform.experiment("e", platform.dataset([{"input": "Draw.", "expectedOutput": token}]), ["A"])
+    assert pulled(source)[0].problem == "attachment"

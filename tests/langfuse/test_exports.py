@@ -9,6 +9,8 @@ from bothways import InputError
 from bothways.platforms.contract import prefers_longer
 from tests.langfuse.helpers import adapter, pulled
 
+ROLES = {"baseline": "sdk4-baseline", "candidate": "sdk4-candidate"}
+
 
 @pytest.fixture
 def exports(shared):
@@ -115,7 +117,7 @@ def test_whole_traces_give_one_output_each_and_a_trajectory_on_request():
 def test_production_traces_are_chosen_in_the_file():
     name = saved([row("1", "old", tags=["v1"]), row("2", "newer", tags=["v2"])])
     sources = f"langfuse:{name}?tag=v1", f"langfuse:{name}?tag=v2"
-    report = bothways.compare(*sources, judge=prefers_longer, since="2020-01-01")
+    report = bothways.compare(*sources, judge=prefers_longer, since="2020-01-01", judge_version="1")
     assert (report.wins, report.notes) == (1, [])
 
 
@@ -155,3 +157,42 @@ def test_a_file_without_levels_is_refused_since_errors_would_pass_for_answers():
 def test_another_tables_export_is_refused(exports, name):
     with pytest.raises(InputError, match="observations table"):
         pulled(str(exports / name))
+
+
+def as_json_cells(rows, name="cells.csv"):
+    """As some versions of Langfuse write a CSV file."""
+    with Path(name).open("w", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+        writer.writerows([list(rows[0]), *([json.dumps(cell) for cell in each.values()] for each in rows)])
+    return name
+
+
+def test_a_traces_csv_with_json_in_every_cell_is_decoded():
+    def trace(number, release, input, output):
+        own = {"id": f"t{number}", "timestamp": "2025-03-01T10:00:00.000Z", "release": release}
+        return own | {"name": None, "tags": [], "input": input, "output": output, "metadata": None}
+
+    traces = [("old", "Q", 'Say "no".\nThen go.'), ("new", "Q", "42"), ("old", "", ""), ("new", "", "")]
+    name, seen = as_json_cells([trace(number, *each) for number, each in enumerate(traces)]), set()
+    sources = [f"langfuse:{name}?release={release}" for release in ("old", "new")]
+    report = bothways.compare(*sources, judge=lambda task, a, b: seen.add((task, a)) or "A")
+    assert seen == {("Q", 'Say "no".\nThen go.'), ("Q", "42")}
+    assert (report.pairs, report.unanswered, sum(report.skipped.values())) == (1, 0, 2)
+
+
+def test_a_real_export_gives_the_same_pairs_with_json_in_every_cell(exports):
+    clean = exports / "v4.16-events.json"
+    sources = (clean, as_json_cells(json.loads(clean.read_bytes())))
+    reports = [bothways.compare(f"langfuse:{each}", judge=prefers_longer, **ROLES) for each in sources]
+    assert reports[0].pairs_digest == reports[1].pairs_digest
+
+
+def test_the_newest_row_of_an_item_stands_in_an_export_too():
+    run = {"experiment_run_name": "pr-17", "dataset_id": "d", "dataset_item_id": "i"}
+    name = saved(
+        [row("2", "second", metadata=run, startTime="2027-01-02 10:00:00"), row("1", "first", metadata=run)]
+    )
+    assert [(output.value, output.problem) for output in pulled(name)] == [
+        ("first", "superseded"),
+        ("second", None),
+    ]

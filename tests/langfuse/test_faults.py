@@ -132,3 +132,21 @@ def test_keys_follow_no_redirect(v4, monkeypatch):
         monkeypatch.setenv("LANGFUSE_BASE_URL", url)
         pulled("e")
     assert v4.server.requests == []
+
+
+def test_a_token_in_the_base_url_reaches_no_link_report_store_or_error(v4, monkeypatch, tmp_path):
+    sources, token = v4.load(samples(2)), "gw7Hq2Lx9Zp4Tt8Vb3Nn6Mk1"
+
+    gateway = web.Application()
+    gateway.add_subapp(f"/{token}", v4.server.app())
+    with serving(gateway) as url:
+        monkeypatch.setenv("LANGFUSE_BASE_URL", f"{url}/{token}")
+        bothways.compare(*sources, judge=prefers_longer, out="out")
+        pushed = command("push")
+        v4.server.faults.inject("503", share=1)
+        monkeypatch.setenv("BOTHWAYS_RETRIES", "0")
+        failed = command("push")
+    assert (pushed.exit_code, failed.exit_code) == (0, 3)
+    assert "/experiments/results" in pushed.output
+    assert token not in pushed.output + failed.output
+    assert not any(token.encode() in path.read_bytes() for path in tmp_path.rglob("*") if path.is_file())

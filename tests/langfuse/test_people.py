@@ -9,7 +9,7 @@ import bothways
 from bothways import InputError
 from bothways.platforms.adapter import Review, ReviewItem
 from bothways.platforms.contract import prefers_longer
-from tests.langfuse.helpers import adapter, pulled, samples
+from tests.langfuse.helpers import adapter, annotate, pulled, samples
 from tests.langfuse.server.common import Refusal
 from tests.support.command import bothways as command
 from tests.support.command import saved_report
@@ -54,21 +54,12 @@ def test_a_mistyped_or_unordered_score_is_an_input_error(v4):
     with pytest.raises(InputError, match="Nearest: 'length'"):
         pulled(candidate, label_score="lenght")
     v4.score(v4.rows[v4.candidate][0], "mood", "calm")
-    with pytest.raises(InputError, match="stands for no number"):
+    with pytest.raises(InputError, match="does not stand for a number"):
         pulled(candidate, label_score="mood")
 
 
-def annotate(platform, task, *answers):
-    (span,) = (
-        each for each in platform.server.spans if each["input"] and f'"task":"{task}"' in each["input"]
-    )
-    (config,), (queue,) = platform.server.project.configs, platform.server.project.queues
-    row = {"traceId": span["traceId"], "spanId": span["id"]}
-    for answer in answers:
-        platform.score(
-            row, config["name"], answer, source="ANNOTATION", configId=config["id"], queueId=queue["id"]
-        )
-    return json.loads(span["output"])
+def answers(review):
+    return {key: sorted(votes.values()) for key, votes in adapter().fetch_review(review).items()}
 
 
 def test_a_review_is_sent_once_and_its_answers_come_back(platform):
@@ -82,7 +73,49 @@ def test_a_review_is_sent_once_and_its_answers_come_back(platform):
     assert annotate(platform, "Q0", "B") == {"A": "a0", "B": "b0"}
     annotate(platform, "Q1", "TIE", "A", "TIE")
     annotate(platform, "Q2", "A", "B")
-    assert adapter().fetch_review(REVIEW) == {"k0": "B", "k1": "TIE"}
+    assert answers(REVIEW) == {"k0": ["B"], "k1": ["A", "TIE", "TIE"], "k2": ["A", "B"]}
+
+
+def test_each_reviewer_has_one_vote_and_may_skip_or_answer_through_the_api(v4):
+    adapter().send_review(REVIEW)
+    targets = {json.loads(each["input"])["task"]: {"traceId": each["traceId"]} for each in v4.server.spans}
+    for day, (task, value, fields) in enumerate(
+        [
+            ("Q0", "A", {"source": "ANNOTATION", "authorUserId": "ann"}),
+            ("Q0", "SKIP", {"source": "ANNOTATION", "authorUserId": "bo"}),
+            ("Q1", "A", {"metadata": {"reviewer": "cy"}}),
+            ("Q1", "tie", {"metadata": {"reviewer": "cy"}}),
+            ("Q2", 0, {"metadata": {"reviewer": "cy"}}),
+            ("Q3", "A", {"source": "EVAL"}),
+        ],
+        1,
+    ):
+        score = {"id": f"s{day}", "name": "bothways_review", "value": value, **targets[task], **fields}
+        v4.server.scores.create([score | {"timestamp": f"2026-01-0{day}T00:00:00Z"}], takes_lists=True)
+    assert adapter().fetch_review(REVIEW) == {
+        "k0": {"ann": "A", "bo": "ABSTAIN"},
+        "k1": {"cy": "TIE"},
+        "k2": {"cy": "B"},
+    }
+    v4.call("POST", "scores", {"name": "bothways_review", "value": "left", **targets["Q3"]})
+    with pytest.raises(InputError, match=r"is 'left'\. Set it to one of A, TIE, B, SKIP"):
+        adapter().fetch_review(REVIEW)
+
+
+def test_the_queue_keeps_the_drawn_order_when_a_span_is_late(v4):
+    server, late = v4.server, []
+
+    def hold_back(method, path, reply):
+        if "otel" in path and not late:
+            late.extend(each for each in server.spans if "Q1" in each["input"])
+            server.spans.remove(late[0])
+        return reply
+
+    server.after = hold_back
+    assert adapter(platforms={"langfuse": {"wait": 0.05}}).send_review(REVIEW).pending == 3
+    assert adapter().send_review(REVIEW).pending == 0
+    tasks = {each["id"]: json.loads(each["input"])["task"] for each in server.spans}
+    assert [tasks[item["objectId"]] for item in server.project.queue_items] == ["Q0", "Q1", "Q2", "Q3"]
 
 
 def test_answers_from_the_queue_settle_flips_for_the_right_variant(v4):

@@ -6,7 +6,7 @@ from uuid import uuid4
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bothways_langfuse.plan import Wanted, plan
+from bothways_langfuse.plan import Value, Wanted, plan
 from bothways_langfuse.scores import Target
 from bothways_langfuse.shapes import Score
 from tests.langfuse.server.scores import Scores
@@ -19,23 +19,27 @@ results = st.lists(
 )
 
 
-def step(server, wanted):
+def step(server, wanted, asked):
+    """`asked` are the deletions that this push has asked for."""
     server.catch_up()
     stored = server.read({"fields": "details,subject", "limit": "100"}, gaps=False)["data"]
-    todo = plan(wanted, map(Score.model_validate, stored))
+    todo = plan(wanted, map(Score.model_validate, stored), asked=asked)
     events = [
         {"id": str(uuid4()), "type": "score-create", "timestamp": write.timestamp, "body": write.body}
         for write in todo.writes + todo.marks
     ]
     server.ingest({"batch": events})
-    for score_id in todo.deletions:
+    for score_id in todo.deletable:
         server.delete(score_id)
-    return todo.pending
+    asked.update(todo.deletable)
+    return len(events) + todo.deletions + len(todo.queued)
 
 
 def wanting(result, at):
     return {
-        target: Wanted(values=values, comment="c", time=at, environment=None)
+        target: Wanted(
+            scores={name: Value(value, "c") for name, value in values.items()}, time=at, environment=None
+        )
         for target, values in zip(TARGETS, result, strict=True)
     }
 
@@ -51,12 +55,14 @@ def test_the_last_push_wins(earlier, last, at, log_outlives_deletion):
     server = Scores(None)
     server.deletions_left, server.log_outlives_deletion = 1000, log_outlives_deletion
     for result, steps, log_expires in earlier:
+        asked = set()
         for _ in range(steps):
-            step(server, wanting(result, at))
+            step(server, wanting(result, at), asked)
         server.catch_up()
         if log_expires:
             server.log.clear()
-    assert any(step(server, wanting(last, at)) == 0 for _ in range(12))
+    asked = set()
+    assert any(step(server, wanting(last, at), asked) == 0 for _ in range(12))
     held = [(row.get("traceId") or row["datasetRunId"], row["name"], row["value"]) for row in server.all()]
     expected = [
         (t.trace or t.experiment, *item)

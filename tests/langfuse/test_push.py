@@ -1,33 +1,17 @@
 import subprocess
 import sys
 from datetime import UTC, datetime, timedelta
-from itertools import count
 from pathlib import Path
 
 import pytest
 
 import bothways
 from bothways import ServiceError
+from bothways.api import compare_candidates
 from bothways.platforms.contract import SAMPLES, Sample, abstains_on_some, assert_scores_match, prefers_longer
-from tests.langfuse.helpers import prefers_shorter, requests_to, samples
+from tests.langfuse.helpers import judged, prefers_shorter, push, requests_to, samples
 from tests.langfuse.server.common import Refusal
 from tests.support.command import bothways as command
-
-_machines = count()
-
-
-def push(sources, judge, **settings):
-    """Each push comes from a machine with an empty store."""
-    return bothways.compare(*sources, judge=judge, push=True, home=f"store-{next(_machines)}", **settings)
-
-
-def unconfirmed(sources, judge):
-    with pytest.raises(ServiceError):
-        push(sources, judge, platforms={"langfuse": {"wait": 0.1}})
-
-
-def judged(sources, judge):
-    return bothways.compare(*sources, judge=judge)
 
 
 @pytest.fixture
@@ -51,14 +35,14 @@ def test_rows_and_the_experiment_get_their_scores_and_the_link_is_printed(platfo
     }
     rows = platform.stored("bothways_win")
     assert {row["environment"] for row in rows} == {"sdk-experiment"}
-    assert {row["observationId"] for row in rows} < {
+    assert {row["observationId"] for row in rows} == {
         row["spanId"] for row in platform.rows[platform.candidate]
     }
     assert any("flip_first" in row["comment"] for row in rows)
     old, new = platform.ids.values()
     link = f"experiments/results?baseline={old}&c={new}" if platform.v4 else f"compare?runs={old}&runs={new}"
     assert link in result.output
-    assert "confirmed 27 of 27" in result.output
+    assert "confirmed 28 of 28" in result.output
 
 
 def test_a_repeated_push_sends_nothing(platform):
@@ -116,33 +100,6 @@ def test_a_score_can_be_written_again_after_its_deletion(v4, log_outlives_deleti
     v4.server.scores.skips_seen_events = True
     for judge in (prefers_longer, abstains_on_some) * 3:
         assert_scores_match(v4, push(sources, judge))
-
-
-def test_a_late_deletion_does_not_take_a_newer_score(v4):
-    sources, scores = v4.load(SAMPLES), v4.server.scores
-    push(sources, prefers_longer)
-    scores.deletion_delay = 1000
-    unconfirmed(sources, abstains_on_some)
-    scores.deletion_delay = 0
-    report = push(sources, prefers_longer)
-    scores.catch_up(everything=True)
-    assert_scores_match(v4, report)
-
-
-def test_past_the_deletion_limit_the_averages_hold_and_tomorrows_push_finishes(v4, brief_wait):
-    sources = v4.load(SAMPLES)
-    push(sources, prefers_longer)
-    report = judged(sources, abstains_on_some)
-    v4.server.scores.deletions_left = 2
-    result = command("push")
-    assert result.exit_code == 3
-    assert "3 stale scores remain" in result.output
-    assert "limit on score deletions" in result.output
-    wins = v4.scores("bothways")["win"]
-    assert sum(wins) / len(wins) == pytest.approx(report.win_rate)
-    v4.server.scores.deletions_left = 50
-    assert command("push").exit_code == 0
-    assert_scores_match(v4, report)
 
 
 def test_a_push_that_died_halfway_is_finished_with_no_judge_call(platform):
@@ -230,7 +187,7 @@ def test_a_persons_score_of_the_same_name_is_left_alone(v4):
     sources = v4.load([*samples(2), Sample("No answer?", "A", None)])
     v4.score(v4.rows[v4.candidate][2], "bothways_win", 0.25, source="ANNOTATION")
     push(sources, prefers_longer)
-    assert sorted(v4.scores("bothways")["win"]) == [0, 0.25, 1]
+    assert sorted(v4.scores("bothways")["win"]) == [0, 0, 0.25, 1]
 
 
 def test_another_projects_keys_write_nothing(v4):
@@ -239,3 +196,28 @@ def test_another_projects_keys_write_nothing(v4):
     result = command("push")
     assert (result.exit_code, requests_to(v4, "ingestion", "POST")) == (2, 0)
     assert "demo-project" in result.output
+
+
+def test_a_second_baseline_is_named_in_the_comments_and_in_the_receipt(v4):
+    items, v4.candidate = v4.dataset([{"input": "Q"}]), "new"
+    main, release, new = (v4.experiment(name, items, [name]) for name in ("main", "release", "new"))
+    push([main, new], prefers_longer)
+    judged([release, new], prefers_longer)
+    assert "would replace those against 'main'" in command("push", "--dry-run").output
+    assert "replace those against 'main'. To keep both, use --name" in command("push").output
+    assert all("release" in score["comment"] for score in v4.server.scores.all())
+
+
+def test_scores_of_a_prompt_experiment_add_no_environment_to_the_project(v4):
+    sources = v4.load(samples(2))
+    for row in v4.server.spans:
+        row["environment"] = "langfuse-prompt-experiment"
+    push(sources, prefers_longer)
+    assert {score["environment"] for score in v4.server.scores.all()} == {"default"}
+
+
+def test_each_of_several_candidates_gets_its_own_scores(v4):
+    items = v4.dataset([{"input": "Q"}])
+    sources = [v4.experiment(name, items, [name]) for name in ("main", "no", "much better")]
+    compare_candidates(*sources, judge=prefers_longer, push=True)
+    assert [v4.figures(name)["bothways_win_rate"] for name in ("no", "much better")] == [0, 1]

@@ -9,6 +9,7 @@ from statistics import fmean
 
 import pytest
 
+import bothways
 from bothways import InputError
 from bothways.platforms.contract import prefers_longer
 from bothways_langfuse import Baseline
@@ -44,16 +45,21 @@ def test_hooks_gate_and_push_agree(monkeypatch, sdk, version):
     assert set(gate["categories"]) == {"c0", "c1"}
     assert gate["pairs_digest"] == seen["compared"]["pairs_digest"] == seen["pushed"]["pairs_digest"]
     assert seen["calls"] == 2 * 53
-    assert fmean(row["bothways_win"] for row in seen["rows"]) == pytest.approx(gate["win_rate"])
+    # The SDK calls no evaluator for the task that raised.
+    assert fmean([0, *(row["bothways_win"] for row in seen["rows"])]) == pytest.approx(gate["win_rate"])
     assert (seen["run"]["bothways_win_rate"], seen["run"]["bothways_decision"]) == (gate["win_rate"], "pass")
-    assert seen["worse"].startswith("fail")
+    assert [each[:4] for each in (*seen["worse"], seen["raised"])] == ["fail"] * 3
+    assert seen["archived"] == [{"candidate_not_asked": 1}] * 2
     assert (seen["local"]["cases"], seen["local"]["wins"]) == (2, 3)
     assert trajectory[0]["tool_calls"][0]["function"]["name"] == "lookup"
 
     # Whether the SDK stored the hooks' scores or lost them, each is now there once.
     stored = platform.server.scores.all()
-    wins = [score["value"] for score in stored if score["name"] == "bothways_win"]
-    assert (len(wins), fmean(wins)) == (59, pytest.approx(gate["win_rate"]))
+    traces = {row["traceId"] for row in platform.server.spans if row["experimentName"] == "new"}
+    wins = [
+        score["value"] for score in stored if score["name"] == "bothways_win" and score["traceId"] in traces
+    ]
+    assert (len(wins), fmean(wins)) == (60, pytest.approx(gate["win_rate"]))
     assert sum(score.get("datasetRunId") == seen["id"] for score in stored) == 6
     assert requests_to(platform, "scores/", "DELETE") == 0
 
@@ -77,3 +83,25 @@ def test_pull_and_push_need_no_sdk(v4):
     )
     assert run("-c", program, *v4.load(samples(3))).split()[-1] == "3"
     assert v4.scores("bothways")["flip"] == [1, 1, 1]
+
+
+def test_langchain_and_langgraph_traces_pair_and_are_judged_blind(platform, monkeypatch):
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+    monkeypatch.setenv("LANGSMITH_ENDPOINT", os.environ["LANGFUSE_BASE_URL"])
+    run(Path(__file__).with_name("langchain_script.py"))
+
+    def shown(app, **settings):
+        seen = set()
+        sources = [f"langfuse:traces?tag={app}-{name}" for name in ("zephyr", "aquilon")]
+        report = bothways.compare(
+            *sources, judge=lambda task, a, b: seen.add(a) or prefers_longer(task, a, b), **settings
+        )
+        assert (report.wins, report.identical, report.skipped) == (2, 1, {}), seen
+        return seen
+
+    answers = {"Answer 1.", "Answer 2.", "Answer 1, at length.", "Answer 2, at length."}
+    assert shown("chain") == answers
+    assert {text.rpartition("\n")[2] for text in shown("graph")} == answers
+    for text in shown("graph") | shown("graph", trajectory=True):
+        assert not any(word in text for word in ("zephyr", "aquilon", "response_metadata"))
+    assert all(text.count("is late") == 1 for text in shown("graph", trajectory=True))

@@ -68,7 +68,9 @@ def test_traces_pair_by_a_metadata_key_and_take_scores_in_their_environment(plat
     ]
     platform.send(spans)
     sources = "langfuse:traces?tag=t-a", "langfuse:traces?tag=t-b"
-    report = bothways.compare(*sources, judge=prefers_longer, pair_by="request", since=DAY, push=True)
+    report = bothways.compare(
+        *sources, judge=prefers_longer, pair_by="request", since=DAY, push=True, judge_version="1"
+    )
     assert report.notes == []
     stored = [score for score in platform.server.scores.all() if score["name"] == "bothways_win"]
     assert report.wins == 3
@@ -134,8 +136,10 @@ def test_without_tool_spans_a_trajectory_comes_from_the_last_prompt(platform):
 
 def test_a_model_that_every_trace_names_is_masked_and_one_that_varies_is_not(v4):
     for n, phone in enumerate(("Pixel", "Fairphone")):
-        old = turn("a", f"Q{n}", "Zephyr says no.", observation_metadata={"model": "zephyr"})
-        v4.send([old, turn("b", f"Q{n}", f"Buy the {phone}.", observation_metadata={"model": phone})])
+        old = turn("a", f"Q{n}", "I am Zephyr. No.", observation_metadata={"model": "zephyr"})
+        v4.send(
+            [old, turn("b", f"Q{n}", f"I am {phone}'s assistant.", observation_metadata={"model": phone})]
+        )
     report = bothways.compare("langfuse:traces?tag=t-a", "langfuse:traces?tag=t-b", judge=prefers_longer)
     assert report.masked == 2
 
@@ -144,3 +148,38 @@ def test_selections_that_overlap_are_refused(v4):
     v4.send([turn("a", "Q", "old"), turn("b", "Q", "new")])
     with pytest.raises(InputError, match="belongs to the baseline as well"):
         bothways.compare("langfuse:traces?tag=t-a", "langfuse:traces?tag=prod", judge=prefers_longer)
+
+
+def test_traces_are_chosen_by_prompt_and_version_or_by_session(platform):
+    for version in (1, 2, None):
+        root = turn("a", "Q", f"v{version}", session=f"s{version}")
+        used = {"observation_prompt_name": "help", "observation_prompt_version": version} if version else {}
+        platform.send([root, span("llm", under=root, at=DAY, observation_type="generation", **used)])
+
+    def values(terms):
+        return sorted(output.value for output in pulled(f"traces?{terms}"))
+
+    assert values("prompt=help") == ["v1", "v2"]
+    assert values("prompt=help&prompt_version=2&tag=prod") == ["v2"]
+    assert values("session=s1") == ["v1"]
+    with pytest.raises(InputError, match="prompt=NAME&prompt_version=NUMBER"):
+        values("prompt_version=2")
+
+
+@pytest.mark.parametrize("name", ["search", "retriever"])
+def test_a_retriever_gives_the_context_and_the_generations_the_cost(platform, name):
+    source = platform.experiment("rag", platform.dataset([{"input": "Q"}]), ["A"])
+    (task,) = platform.rows["rag"]
+    root = {"traceId": task["traceId"], "spanId": task["parentSpanId"]}
+    calls = [
+        span("llm", under=parent, observation_type="generation", observation_cost__details={"total": cost})
+        for parent, cost in ((task, 0.25), (task, 0.5), (root, 7))
+    ]
+    platform.send(
+        [
+            span("search", under=task, observation_type="retriever", observation_output=["One.", "Two."]),
+            *calls,
+        ]
+    )
+    (plain,), (output,) = pulled(source), pulled(source, context=name, costs=True)
+    assert (plain.context, output.context, output.cost) == (None, ["One.", "Two."], 0.75)

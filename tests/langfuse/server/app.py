@@ -11,7 +11,7 @@ from tests.langfuse.server import reads, spans
 from tests.langfuse.server.common import PROJECT, Refusal, numbered_page
 from tests.langfuse.server.project import Project
 from tests.langfuse.server.scores import Scores
-from tests.langfuse.server.spec import load_spec
+from tests.langfuse.server.spec import list_faults, load_spec
 from tests.support.faults import Faults
 
 V3, V4 = "3.225.4", "4.16.0"
@@ -25,10 +25,13 @@ APART = ("ingestion", "otel", "v2/datasets", "dataset", "annotation-queues", "sc
 
 
 class Server:
-    def __init__(self, version=V4, *, checked=True):
+    def __init__(self, version=V4, *, checked=True, write_mode="events_only"):
         self.version = version
         self.v4 = version != V3
-        self.project = Project(v4=self.v4)
+        # A server of version 4 may also fill the tables of version 3 ("dual"), or only those ("legacy").
+        self.write_mode = write_mode if self.v4 else "legacy"
+        self.takes_ingestion = True
+        self.project = Project(v4=self.write_mode != "legacy")
         self.project_id = PROJECT
         self.scores = Scores(self.project)
         # Newest first.
@@ -97,7 +100,8 @@ class Server:
             "datasets/{dataset}/runs": reads.runs,
             "datasets/{dataset}/runs/{name}": reads.run,
         }
-        return {("GET", path): partial(read, self) for path, read in (v4 if self.v4 else v3).items()}
+        served = (v4 if self.v4 else {}) | (v3 if self.write_mode != "events_only" else {})
+        return {("GET", path): partial(read, self) for path, read in served.items()}
 
     def _project_row(self):
         organization = {"id": "demo-org", "name": "Provisioned Org"}
@@ -109,7 +113,7 @@ class Server:
         return self.add_spans(body)
 
     async def _serve(self, handler, request):
-        path = request.path.removeprefix("/api/public/")
+        path = request.path.partition("/api/public/")[2]
         self.requests.append((request.method, path))
         raw = await request.read()
         if len(raw) > BODY_LIMITS.get(path, 5_000_000):
@@ -126,6 +130,8 @@ class Server:
     def _admit(self, request, path):
         if path != "health" and request.headers.get("authorization") != AUTHORIZATION:
             raise Refusal(401, "Invalid credentials. Confirm that you've configured the correct host.")
+        if path == "ingestion" and not self.takes_ingestion:
+            raise Refusal(404, "This endpoint is not available")
         if self.rate and not path.startswith(APART):
             self._count(*self.rate)
 
@@ -140,9 +146,11 @@ class Server:
     def _checked(self, request, raw):
         """The body, or else the query."""
         body = json.loads(raw) if raw and request.content_type == "application/json" else None
-        # The SDKs' own requests follow other versions' specs.
-        if self._spec and "x-langfuse-sdk-name" not in request.headers:
-            route = request.match_info.route.resource.canonical
+        # The SDKs' own requests, and the list of scores, follow other versions' specs.
+        if isinstance(body, list) and self.version == V4_NEWER:
+            self.violations += list_faults(body)
+        elif self._spec and "x-langfuse-sdk-name" not in request.headers:
+            route = "/api/public/" + request.match_info.route.resource.canonical.partition("/api/public/")[2]
             self.violations += self._spec.faults(request.method, route, request.query, body)
         return body if body is not None else raw or request.query
 
@@ -153,7 +161,8 @@ class Server:
         if self.max_reply_bytes and len(body) > self.max_reply_bytes:
             raise Refusal(413, "Response payload is too large")
         queued = request.method == "DELETE" or isinstance(given, list)
-        status = 207 if path == "ingestion" else 202 if queued else 200
+        partly = path == "ingestion" or (isinstance(given, list) and "rejected" in reply)
+        status = 207 if partly else 202 if queued else 200
         return web.Response(status=status, body=body, content_type="application/json")
 
 

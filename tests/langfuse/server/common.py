@@ -69,6 +69,8 @@ def listed(rows, query, *columns):
 
 TESTS = {
     ("string", "="): operator.eq,
+    ("string", "starts with"): lambda held, given: held.startswith(given),
+    ("number", "="): operator.eq,
     ("boolean", "="): operator.eq,
     ("stringOptions", "any of"): lambda held, given: held in given,
     ("arrayOptions", "any of"): lambda held, given: not given.isdisjoint(held),

@@ -5,7 +5,7 @@ import re
 from hashlib import sha256
 from uuid import uuid4
 
-from tests.langfuse.server.common import PROJECT, Refusal, equal, find, maybe_json, now, numbered_page
+from tests.langfuse.server.common import PROJECT, Refusal, equal, find, maybe_json, moment, now, numbered_page
 
 
 def _added(rows, **fields):
@@ -17,7 +17,9 @@ class Project:
     def __init__(self, *, v4):
         self.v4 = v4
         self.datasets, self.runs, self.run_items = [], [], []
-        self.items = {}
+        # Each item as it is now, and every version of every item with the time from which it holds.
+        self.items, self._versions = {}, []
+        self.clock = now
         self.configs, self.queues, self.queue_items = [], [], []
         self.most_queues = 3
 
@@ -33,21 +35,31 @@ class Project:
     def add_item(self, body):
         dataset = self.dataset({}, body["datasetName"])
         keys = ("input", "expectedOutput", "metadata", "sourceTraceId", "sourceObservationId", "datasetName")
-        fixed = {"datasetId": dataset["id"], "status": "ACTIVE", "mediaReferences": []}
+        fixed = {"datasetId": dataset["id"], "status": body.get("status") or "ACTIVE", "mediaReferences": []}
         item = _added([], id=body.get("id") or str(uuid4()), **{key: body.get(key) for key in keys}, **fixed)
         item["expectedOutput"] = maybe_json(item["expectedOutput"])
         self.items[item["id"]] = item
+        self._versions.append((self.clock(), item))
         return item
 
     def list_items(self, query):
         if "datasetName" in query:
             self.dataset({}, query["datasetName"])
-        return numbered_page(equal(list(reversed(self.items.values())), query, "datasetName"), query)
+        until = moment(query["version"]) if "version" in query else "~"
+        items = {item["id"]: item for since, item in self._versions if since <= until}
+        active = [item for item in reversed(items.values()) if item["status"] == "ACTIVE"]
+        return numbered_page(equal(active, query, "datasetName"), query)
 
     def add_run_item(self, body):
         run = self._run(self.items[body["datasetItemId"]], body)
         links = {key: body.get(key) for key in ("datasetItemId", "traceId", "observationId")}
-        return _added(self.run_items, datasetRunId=run["id"], datasetRunName=run["name"], **links)
+        return _added(
+            self.run_items,
+            createdAt=self.clock(),
+            datasetRunId=run["id"],
+            datasetRunName=run["name"],
+            **links,
+        )
 
     def _run(self, item, body):
         name = body["runName"]
@@ -59,6 +71,7 @@ class Project:
             self.runs,
             id=sha256(seed.encode()).hexdigest()[:16] if self.v4 else str(uuid4()),
             name=name,
+            createdAt=self.clock(),
             description=body.get("runDescription"),
             metadata=body.get("metadata"),
             datasetId=item["datasetId"],

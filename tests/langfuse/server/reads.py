@@ -35,7 +35,12 @@ def _started(rows, query):
 def _experiment_spans(server, query):
     if "fromStartTime" not in query:
         raise Refusal(400, "Invalid input: expected string, received undefined")
-    return _started([row for row in server.spans if row["experimentId"]], query)
+    return _started([row for row in _events(server) if row["experimentId"]], query)
+
+
+def _events(server):
+    """The table behind the endpoints of version 4, which the `legacy` write mode leaves empty."""
+    return [] if server.write_mode == "legacy" else server.spans
 
 
 def experiments(server, query):
@@ -66,6 +71,7 @@ def experiment_items(server, query):
 
     def show(row):
         groups = {
+            "dataset": {"experimentDatasetId": row["datasetId"], "experimentItemVersion": None},
             "io": _texts(row, "input", "output", "expectedOutput"),
             "metadata": pick(row, "metadata"),
             "itemMetadata": pick(row, "experimentItemMetadata"),
@@ -87,7 +93,10 @@ def observations_v2(server, query):
 
     def show(row):
         groups = {
-            "basic": pick(row, "name", "level", "environment", "isRootObservation") | _texts(row, "version"),
+            "basic": pick(row, "name", "level", "environment", "isRootObservation")
+            | _texts(row, "version", "sessionId", "statusMessage"),
+            "usage": pick(row, "costDetails"),
+            "prompt": _texts(row, "promptName") | pick(row, "promptVersion"),
             "io": pick(row, "input", "output"),
             "metadata": pick(_parsed(row), "metadata"),
             "trace_context": pick(row, "tags") | _texts(row, "release", "traceName"),
@@ -96,8 +105,17 @@ def observations_v2(server, query):
         chosen = {key: value for name in fields for key, value in groups.get(name, {}).items()}
         return pick(row, *PLACE) | prices | chosen
 
-    columns = ("traceId", "tags", "release", "traceName", "isRootObservation")
-    rows = filtered(server.spans, query, *columns, "experimentId", "isExperimentItemRootSpan")
+    columns = (
+        "traceId",
+        "tags",
+        "release",
+        "name",
+        "traceName",
+        "isRootObservation",
+        "promptName",
+        "promptVersion",
+    )
+    rows = filtered(_events(server), query, *columns, "experimentId", "isExperimentItemRootSpan")
     rows = equal(
         _started(rows, query), query, "name", "type", "version", "environment", "sessionId", "traceId"
     )
@@ -107,21 +125,36 @@ def observations_v2(server, query):
 
 
 def observations_v1(server, query):
-    rows = equal(_started(filtered(server.spans, query, "id", "traceId"), query), query, "level")
-    columns = (*PLACE, "name", "level", "environment", "version")
+    rows = equal(
+        _started(filtered(server.spans, query, "id", "traceId", "promptName", "promptVersion"), query),
+        query,
+        "level",
+    )
+    columns = (
+        *PLACE,
+        "name",
+        "level",
+        "environment",
+        "version",
+        "statusMessage",
+        "costDetails",
+        "promptName",
+        "promptVersion",
+    )
     return numbered_page(rows, query, lambda row: pick(row, *columns) | _parsed(row))
 
 
 def traces(server, query):
     rows = [_trace(row) for row in server.spans if not row["parentObservationId"]]
     rows = within(filtered(rows, query, "id"), query, "timestamp", "fromTimestamp", "toTimestamp")
-    rows = equal(rows, query, "name", "version", "release", "environment")
+    rows = equal(rows, query, "name", "version", "release", "environment", "sessionId")
     return numbered_page([row for row in rows if set(query.getall("tags", [])) <= set(row["tags"])], query)
 
 
 def _trace(root):
+    io = {"input": root["traceInput"] or root["input"], "output": root["traceOutput"] or root["output"]}
     own = {"id": root["traceId"], "timestamp": root["startTime"], "name": root["traceName"] or root["name"]}
-    return own | pick(root, "environment", "tags", "release", "version") | _parsed(root)
+    return own | pick(root, "environment", "tags", "release", "version", "sessionId") | _parsed(root | io)
 
 
 def runs(server, query, dataset):

@@ -20,6 +20,10 @@ class Scores:
         self._seen = set()
         self.delay = self.deletion_delay = 0.0
         self.deletions_left = 50
+        # The worker runs one deletion in so many seconds: 120 on a default server. Each request joins its queue.
+        self.deletion_pace = 0.0
+        self.deletions = []
+        self._worker_free = 0.0
         self.written = 0
         # Server options: a deletion leaves the event log, and an event id is processed only once.
         self.log_outlives_deletion = self.skips_seen_events = False
@@ -57,8 +61,12 @@ class Scores:
             return {"id": body["id"]}
         if not takes_lists:
             raise Refusal(400, "Invalid input: expected object, received array")
-        for score in body:
+        accepted = [score for score in body if _valid(score) and not self.refuses(score)]
+        for score in accepted:
             self._accept(str(uuid4()), score.get("timestamp") or now(), score)
+        if rejected := len(body) - len(accepted):
+            errors = [{"message": "Invalid request data"}] * rejected
+            return {"accepted": len(accepted), "rejected": rejected, "errors": errors}
         return {"message": "Accepted"}
 
     def _accept(self, event_id, timestamp, body):
@@ -92,6 +100,7 @@ class Scores:
         for record in (records := stored[-1:] + events):
             merged |= record | {"metadata": merged["metadata"] | record.get("metadata", {})}
         merged |= {key: records[0][key] for key in KEPT_FROM_FIRST if key in records[0]}
+        merged["environment"] = re.sub(r"^(langfuse[-_]?)+", "", merged["environment"])
         if not re.fullmatch(r"[a-z0-9_-]+", merged["environment"]):
             merged["environment"] = "default"
         key = merged["timestamp"][:10], merged["name"]
@@ -102,7 +111,10 @@ class Scores:
         if not self.deletions_left:
             raise Refusal(429, 80_000)
         self.deletions_left -= 1
-        self._jobs.append((time.monotonic() + self.deletion_delay, self._remove, score_id))
+        self.deletions.append(score_id)
+        due = max(time.monotonic() + self.deletion_delay, self._worker_free)
+        self._worker_free = due + self.deletion_pace if self.deletion_pace else 0.0
+        self._jobs.append((due, self._remove, score_id))
         return {"message": "Score deletion queued successfully"}
 
     def _remove(self, score_id):

@@ -49,6 +49,13 @@ def _row(span, attributes, as_id):
         "tags": get("trace.tags", []),
         "input": get("observation.input"),
         "output": get("observation.output"),
+        # Only the tables of version 3 keep these two.
+        "traceInput": get("trace.input"),
+        "traceOutput": get("trace.output"),
+        "statusMessage": get("observation.status_message"),
+        "promptName": get("observation.prompt.name"),
+        "promptVersion": int(get("observation.prompt.version", 0)) or None,
+        "costDetails": maybe_json(get("observation.cost_details", "{}")),
         "metadata": _under(attributes, "trace.metadata") | _under(attributes, "observation.metadata"),
         "experimentId": get("experiment.id"),
         "experimentName": get("experiment.name"),

@@ -5,6 +5,7 @@ from functools import cache
 
 import yaml
 from jsonschema import Draft4Validator
+from pydantic.alias_generators import to_camel
 
 from tests.langfuse.server.common import maybe_json
 from tests.support.openapi import as_json_schema
@@ -51,3 +52,11 @@ class Spec:
     def _against(self, schema, value):
         validator = Draft4Validator({"allOf": [as_json_schema(schema)], "components": self._components})
         return [error.message[:300] for error in validator.iter_errors(value)]
+
+
+def list_faults(scores):
+    """No spec at hand has the list form of a score, so it is held to SDK 5's model of it."""
+    from langfuse.api.scores.types.create_score_request import CreateScoreRequest
+
+    known = {to_camel(name) for name in CreateScoreRequest.model_fields}
+    return [f"POST /scores: {key} is not a field" for score in scores for key in score.keys() - known]
