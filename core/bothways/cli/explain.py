@@ -33,7 +33,7 @@ def explain(
     from bothways.report import why
     from bothways.report.details import spending
     from bothways.report.files import folder_of, formats_in, refuse_to_replace
-    from bothways.report.terminal import print_section
+    from bothways.report.terminal import print_sections
 
     given = options.arguments(
         assignments, judge=judge, max_calls=max_calls, max_cost=max_cost, out=out, formats=formats
@@ -58,5 +58,5 @@ def explain(
         # A format that is left as it was would show the report without its themes, or another run's.
         kept = settings.model_copy(update={"formats": [*settings.formats, *formats_in(folder)]})
         write_view(view, folder, kept)
-    print_section(why.themes(themes))
+    print_sections([why.themes(themes)])
     say(f"Spent: {spending(usage, usage.calls)}\nReports: {folder}")

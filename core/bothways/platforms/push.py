@@ -7,13 +7,14 @@ from bothways.errors import InputError, ServiceError
 from bothways.judges.base import Reply
 from bothways.judges.parse import reasons
 from bothways.model import FLIPS, ORDERS, OVERALL, Order, Policy
+from bothways.pairs.settings import SourceSettings
 from bothways.platforms.adapter import Push, Receipt, RowScore
+from bothways.platforms.settings import PushSettings
 from bothways.platforms.sources import adapter_for
 from bothways.report.model import Report
 from bothways.report.view import RunView
 from bothways.report.wording import excerpt
 from bothways.resolve.outcomes import JudgedPair
-from bothways.settings import Settings
 from bothways.store.records import Plan, StoredVariant, finished
 
 _REASON_CHARACTERS = 1500
@@ -27,7 +28,7 @@ def refuse_unpushable(candidate: StoredVariant) -> None:
         )
 
 
-def push(views: Sequence[RunView], settings: Settings, *, dry_run: bool = False) -> list[Receipt]:
+def push(views: Sequence[RunView], settings: PushSettings, *, dry_run: bool = False) -> list[Receipt]:
     """Each platform gets all of a command's candidates at once, since some must write them together."""
     by_platform: defaultdict[str, list[Push]] = defaultdict(list)
     for view in views:
@@ -38,6 +39,12 @@ def push(views: Sequence[RunView], settings: Settings, *, dry_run: bool = False)
         )
     commands = " and ".join(f"`bothways push {view.run.id}`" for view in views)
     again = f"{commands} {'finishes' if len(views) == 1 else 'finish'} it, with no judge call."
+    return deliver(by_platform, settings, again)
+
+
+def deliver(by_platform: Mapping[str, Sequence[Push]], settings: SourceSettings, again: str) -> list[Receipt]:
+    """`again` is the sentence that says how to finish a push that failed."""
+    dry_run = any(request.dry_run for requests in by_platform.values() for request in requests)
     try:
         receipts = [
             receipt
@@ -79,7 +86,7 @@ def row_score(
     )
 
 
-def _request(view: RunView, plan: Plan, settings: Settings, dry_run: bool) -> Push:
+def _request(view: RunView, plan: Plan, settings: PushSettings, dry_run: bool) -> Push:
     same_platform = plan.baseline.platform == plan.candidate.platform
     prefix = settings.score_prefix if settings.name else plan.prefix
     request = Push(

@@ -27,13 +27,17 @@ HTML = "report.html"
 _MARKDOWN = "report.md"
 _JUNIT = "report.junit.xml"
 _CSV = "report.csv"
-_WITH_DECISION = (REPORT, _JUNIT, _MARKDOWN, HTML)
+RANKING = "ranking.json"
+RANKING_HTML = "ranking.html"
+_WITH_DECISION = (REPORT, _JUNIT, _MARKDOWN, HTML, RANKING, RANKING_HTML)
 # How the start of each file shows that bothways wrote it.
 _SIGNS = {
     REPORT: rb"",
     _JUNIT: rb'name="bothways: ',
     _MARKDOWN: rb"\A## Decision: ",
     HTML: rb'name="generator" content="bothways"',
+    RANKING: rb'\A\{\s*"variants": \[\s*\{\s*"name"',
+    RANKING_HTML: rb'name="generator" content="bothways"',
     _CSV: rb'"category","outcome","standing"',
     PAIRS: rb'\A\{"outcome":(null|"\w+"),"standing":',
 }

@@ -34,6 +34,10 @@ def compose_several(reports: Sequence[Report]) -> Several:
         ]
         for number, (name, report) in enumerate(zip(short_names(names), reports, strict=True), 1)
     ]
+    baselines = [report.baseline.name for report in reports]
+    if len(set(baselines)) > 1:
+        for row, baseline, report in zip(rows, short_names(baselines), reports, strict=True):
+            row[0] += "" if report.baseline.name == report.candidate.name else f" against {baseline}"
     calls = count(sum(report.judge_calls for report in reports), "judge call")
     return Several(
         decision,

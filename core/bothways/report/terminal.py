@@ -51,8 +51,8 @@ def print_several(reports: Sequence[Report]) -> None:
     _echo("\n".join(["", *_section(several.section), line]))
 
 
-def print_section(section: Section) -> None:
-    _echo("\n".join(_section(section)))
+def print_sections(sections: Iterable[Section]) -> None:
+    _echo("\n\n".join("\n".join(_section(section)) for section in sections))
 
 
 def print_checks(report: Report) -> None:
