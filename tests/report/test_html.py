@@ -87,7 +87,7 @@ def test_hostile_text_stays_text(opened):
     recorded(hostile_pairs(), f"recorded:{HOSTILE}")
     page = opened()
     page.locator(".pair summary").first.click()
-    assert (page.locator("img, .body a").count(), page.locator("script").count()) == (0, 3)
+    assert (page.locator("img, .body a").count(), page.locator("script").count()) == (0, 4)
     page.get_by_label("Raw text").check()
     assert page.locator(".output").first.locator(".line").all_text_contents() == printable(HOSTILE).split(
         "\n"

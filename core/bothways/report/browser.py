@@ -26,10 +26,10 @@ class EmbeddedPairs:
         self._matchups = matchups
         rows = ((number, row) for number, matchup in enumerate(matchups) for row in matchup.rows())
         self._rows = sorted(rows, key=lambda each: filters.RANKS[each[1].kind])
-        self._held = 0
+        self._listed: list[bytes] = []
 
-    def json(self) -> Iterator[str]:
-        """A JSON list, in pieces."""
+    def texts(self) -> Iterator[str]:
+        """A JSON list, in pieces, of what only an open pair or a search needs. The page parses it no sooner."""
         room, chosen = MAX_EMBEDDED_BYTES, self._rows[:MAX_EMBEDDED_PAIRS]
         streams = [
             matchup.entries([row for owner, row in chosen if owner == number])
@@ -37,13 +37,17 @@ class EmbeddedPairs:
         ]
         yield "["
         for number, _ in chosen:
-            entry = _embedded(next(streams[number]))
-            room -= len(entry)
+            listed, texts = map(_embedded, next(streams[number]))
+            room -= len(listed) + len(texts)
             if room < 0:
                 break
-            yield ("," if self._held else "") + entry.decode()
-            self._held += 1
+            yield ("," if self._listed else "") + texts.decode()
+            self._listed.append(listed)
         yield "]"
+
+    def listed(self) -> str:
+        """A JSON list of what the rows and the filters need. Known once `texts` has been read to its end."""
+        return f"[{b','.join(self._listed).decode()}]"
 
     def setup(self) -> str:
         """What the page's script needs besides the pairs, as JSON."""
@@ -59,8 +63,8 @@ class EmbeddedPairs:
         return _embedded(setup).decode()
 
     def left_out(self) -> str | None:
-        """Known once `json` has been read to its end."""
-        kinds = Counter(filters.BADGES[row.kind] for _, row in self._rows[self._held :])
+        """Known once `texts` has been read to its end."""
+        kinds = Counter(filters.BADGES[row.kind] for _, row in self._rows[len(self._listed) :])
         if not kinds:
             return None
         listed = ", ".join(f"{kind}: {number:,}" for kind, number in kinds.items())

@@ -18,7 +18,7 @@ from bothways.resolve.outcomes import JudgedPair
 Entry: TypeAlias = dict[str, Any]
 
 _WEB_ADDRESS = re.compile(r"https?://\S+", re.IGNORECASE)
-_TEXTS = ("task", "reference", "context", "baseline", "candidate", "baseline_context", "candidate_context")
+_TEXTS = ("reference", "context", "baseline", "candidate", "baseline_context", "candidate_context")
 _A_SIDE = re.compile(r"the (baseline|candidate)")
 
 
@@ -30,6 +30,15 @@ class Row(NamedTuple):
     # Its place among the run's pairs, or among its skipped outputs.
     place: int
     skipped: Skipped | None = None
+
+
+class Parts(NamedTuple):
+    """An entry as the page holds it."""
+
+    # What its row and the filters need.
+    listed: Entry
+    # The rest, with the judge's replies by criterion and order.
+    texts: Entry
 
 
 class Matchup:
@@ -49,7 +58,7 @@ class Matchup:
         for place, output in enumerate(self._view.skipped()):
             yield Row("unanswered" if self._view.is_loss(output) else "skipped", place, output)
 
-    def entries(self, rows: Sequence[Row]) -> Iterator[Entry]:
+    def entries(self, rows: Sequence[Row]) -> Iterator[Parts]:
         """Texts are read as the iterator advances."""
         places = [row.place for row in rows if not row.skipped]
         streams = (view.entries([view.every_pair[place] for place in places]) for view in self._criteria)
@@ -77,24 +86,21 @@ class Matchup:
             "tones": filters.TONES,
         }
 
-    def _pair_entry(self, by_criterion: Sequence[PairEntry]) -> Entry:
-        pair, texts = by_criterion[0].judged, by_criterion[0].texts
-        entry = _printable(
-            key=str(pair.position + 1),
-            id=pair.id,
-            category=pair.category or filters.NO_CATEGORY,
-            url=_web_address(texts.url),
-            **{name: getattr(texts, name) for name in _TEXTS},
-        )
-        entry["results"] = list(map(self._result, by_criterion, self._criteria))
-        return entry
+    def _pair_entry(self, by_criterion: Sequence[PairEntry]) -> Parts:
+        pair, stored = by_criterion[0].judged, by_criterion[0].texts
+        category = pair.category or filters.NO_CATEGORY
+        listed = _printable(key=str(pair.position + 1), id=pair.id, category=category, task=stored.task)
+        listed["results"] = list(map(self._result, by_criterion, self._criteria))
+        texts = _printable(url=_web_address(stored.url), **{name: getattr(stored, name) for name in _TEXTS})
+        texts["presentations"] = [
+            [self._presentation(entry, order, view) for order in ORDERS]
+            for entry, view in zip(by_criterion, self._criteria, strict=True)
+        ]
+        return Parts(listed, texts)
 
     def _result(self, entry: PairEntry, view: RunView) -> Entry:
         pair = entry.judged
-        result: Entry = {
-            "outcome": filters.outcome_values(_kind(pair) if entry.standing else "uncounted"),
-            "presentations": [self._presentation(entry, order, view) for order in ORDERS],
-        }
+        result: Entry = {"outcome": filters.outcome_values(_kind(pair) if entry.standing else "uncounted")}
         if entry.standing:
             result["standing"] = entry.standing
         if entry.standing and pair.outcome:
@@ -134,7 +140,7 @@ def _kinds(view: RunView) -> list[str]:
     return [_kind(pair) if pair.position in counted else "uncounted" for pair in view.every_pair]
 
 
-def _skipped_entry(row: Row, output: Skipped, names: Mapping[str, str]) -> Entry:
+def _skipped_entry(row: Row, output: Skipped, names: Mapping[str, str]) -> Parts:
     why = _A_SIDE.sub(lambda side: names[side[1]], skip_reason(output.reason))
     entry = _printable(
         key=f"skipped{row.place + 1}",
@@ -145,7 +151,8 @@ def _skipped_entry(row: Row, output: Skipped, names: Mapping[str, str]) -> Entry
         skipped=f"An output {why}",
     )
     standing = "loss" if row.kind == "unanswered" else None
-    return entry | {"results": [{"outcome": filters.outcome_values(row.kind), "standing": standing}]}
+    results = [{"outcome": filters.outcome_values(row.kind), "standing": standing}]
+    return Parts(entry | {"results": results}, {"presentations": []})
 
 
 def _said(reply: Reply, criterion: str, *, whole: bool) -> Entry:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from bothways.report import filters
 from bothways.report.browser import EmbeddedPairs
 from bothways.report.html import filled_page
-from bothways.report.matchup import Entry, Matchup, Row
+from bothways.report.matchup import Entry, Matchup, Parts, Row
 from bothways.report.names import short_names
 from bothways.report.ranking import Ranking
 from bothways.report.ranking_text import ranking_sections
@@ -40,12 +40,12 @@ class _RankedMatchup(Matchup):
         """Without the pairs that a race never judged."""
         return (row for row in super().rows() if row.kind != "uncounted")
 
-    def entries(self, rows: Sequence[Row]) -> Iterator[Entry]:
-        for entry in super().entries(rows):
+    def entries(self, rows: Sequence[Row]) -> Iterator[Parts]:
+        for entry, texts in super().entries(rows):
             for result in entry["results"]:
                 if winner := self.names.get(result["outcome"][0]):
                     result |= {"winner": winner, "outcome": [*result["outcome"], "won"]}
-            yield entry | {"key": f"{self._number}-{entry['key']}", "matchup": self._number}
+            yield Parts(entry | {"key": f"{self._number}-{entry['key']}", "matchup": self._number}, texts)
 
     def words(self) -> Entry:
         won = {side: f"{name} won" for side, name in self.names.items()}

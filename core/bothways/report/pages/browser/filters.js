@@ -1,6 +1,12 @@
 // Which pairs the address asks for. The address is the only state, so links, Back and reload all agree.
 const setup = JSON.parse(byId("setup").textContent);
-const pairs = JSON.parse(byId("data").textContent);
+const pairs = JSON.parse(byId("listed").textContent);
+
+// Most of a page is its outputs and replies. Parsing them at the first need lets the page open sooner.
+function loadTexts() {
+  if (pairs[0]?.presentations) return;
+  JSON.parse(byId("texts").textContent).forEach((texts, place) => Object.assign(pairs[place], texts));
+}
 
 const readAddress = () => new URLSearchParams(location.hash.slice(1));
 const criterionIn = (address) => Math.max(0, setup.criteria.indexOf(address.get("criterion")));
@@ -20,7 +26,7 @@ function searchTerms(address) {
 }
 
 function searchedTexts(pair, criterion) {
-  const reasons = (resultOf(pair, criterion).presentations ?? []).flatMap((each) => [each, ...(each?.members ?? [])]);
+  const reasons = (pair.presentations[criterion] ?? []).flatMap((each) => [each, ...(each?.members ?? [])]);
   const { id, task, reference, context, baseline, candidate, baseline_context, candidate_context } = pair;
   return [id, task, reference, context, baseline, candidate, baseline_context, candidate_context]
     .concat(reasons.map((each) => each?.reasons))
@@ -31,6 +37,7 @@ function searchedTexts(pair, criterion) {
 function select(address) {
   const criterion = criterionIn(address);
   const terms = searchTerms(address).map((term) => new RegExp(term, "iu"));
+  if (terms.length) loadTexts();
   const active = setup.filters.map(({ name }) => [name, address.get(name)]).filter(([, value]) => value);
   const counts = new Map(setup.filters.map(({ name }) => [name, new Map()]));
   const found = pairs.filter((pair) => {
@@ -45,7 +52,9 @@ function select(address) {
     }
     return !missed.length;
   });
-  return { found: found.sort((a, b) => rankOf(a, criterion) - rankOf(b, criterion)), counts };
+  // Without criteria, the pairs are in this order already.
+  if (setup.criteria.length) found.sort((a, b) => rankOf(a, criterion) - rankOf(b, criterion));
+  return { found, counts };
 }
 
 const rankOf = (pair, criterion) => setup.order.indexOf(resultOf(pair, criterion).outcome[0]);

@@ -5,6 +5,7 @@ const SLOTS = [
 ];
 
 function pairBody(pair, criterion, sought) {
+  loadTexts();
   const matchup = setup.matchups[pair.matchup ?? 0];
   const result = resultOf(pair, criterion);
   const outputs = pair.skipped
@@ -31,12 +32,12 @@ function pairBody(pair, criterion, sought) {
 }
 
 function verdicts(pair, criterion, matchup, sought) {
-  const { presentations, outcome } = pair.results[criterion];
+  const [presentations, { outcome }] = [pair.presentations[criterion], pair.results[criterion]];
   if (!presentations.some(Boolean)) return null;
   const title = setup.criteria.length ? `The judge on ${setup.criteria[criterion]}` : "The judge";
   const orders = SLOTS.map((slots, order) => {
     const [A, B] = slots.map((side) => matchup.names[side]);
-    const [shown, first] = [presentations[order], pair.results[0].presentations[order]];
+    const [shown, first] = [presentations[order], pair.presentations[0][order]];
     const slotsLine = make("p.quiet", {}, "A was ", make("bdi", {}, A), ", and B was ", make("bdi", {}, B), ".");
     if (!shown) return make("div.presentation", {}, slotsLine, make("p", {}, "The pair was not shown in this order."));
     const members = shown.members?.map((member, place) =>
