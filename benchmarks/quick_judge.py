@@ -45,6 +45,23 @@ ANSWERS = [(reasons(seed), "AB"[seed % 2]) for seed in range(2000)]
 IN_JSON = [completion({"content": json.dumps({"reasons": why, "verdict": slot})}) for why, slot in ANSWERS]
 IN_PROSE = [completion({"content": f"{why}\n\n[[{slot}]]"}) for why, slot in ANSWERS]
 FOR_BATTLE = [tool_call(why, "Yes" if slot == "A" else "No") for why, slot in ANSWERS]
+CRITERIA = ("correctness", "tone", "safety")
+BY_CRITERION = [
+    completion({"content": json.dumps({name: {"reasons": why, "verdict": slot} for name in CRITERIA})})
+    for why, slot in ANSWERS
+]
+
+
+def reply_to(body):
+    if b"select_choice" in body:
+        return random.choice(FOR_BATTLE)
+    if b"response_format" in body:
+        return random.choice(BY_CRITERION if b'"safety"' in body else IN_JSON)
+    if b"stands for the candidate" in body:
+        # One object answers both questions of `explain`.
+        themes = {str(number): number % 3 for number in range(100)}
+        return completion({"content": json.dumps({"themes": ["Too vague", "Wrong facts"]} | themes)})
+    return random.choice(IN_PROSE)
 
 
 def application(latency, per_second):
@@ -64,10 +81,7 @@ def application(latency, per_second):
             tokens -= 1
         if latency:
             await asyncio.sleep(latency)
-        replies = (
-            FOR_BATTLE if b"select_choice" in body else IN_JSON if b"response_format" in body else IN_PROSE
-        )
-        return web.Response(body=random.choice(replies), content_type="application/json")
+        return web.Response(body=reply_to(body), content_type="application/json")
 
     app = web.Application()
     app.router.add_post("/v1/chat/completions", answer)

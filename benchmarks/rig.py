@@ -1,5 +1,6 @@
 """What the timed benchmarks share: pairs, a judge in a process of its own, and a stopwatch for processes."""
 
+import compileall
 import json
 import os
 import random
@@ -21,6 +22,12 @@ class Cost(NamedTuple):
     seconds: float
     cpu: float
     megabytes: float
+
+
+def compile_checkout():
+    """Installing a package compiles it, as it did for the peer. A checkout may not be compiled yet."""
+    for package in ("core", "adapters"):
+        compileall.compile_dir(ROOT / package, quiet=1)
 
 
 def prose(rng, length):

@@ -1,6 +1,5 @@
 """bothways against its speed targets and its fastest peer, side by side. Every figure is a whole process."""
 
-import compileall
 import json
 import shutil
 import sys
@@ -8,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.peer_environment import peer_python
-from benchmarks.rig import BOTHWAYS, ROOT, judge_process, median, timed, write_pairs
+from benchmarks.rig import BOTHWAYS, ROOT, compile_checkout, judge_process, median, timed, write_pairs
 
 PAIRS = 5000
 ROUNDS = 3
@@ -112,9 +111,7 @@ def store_size(folder):
 
 
 def main(wanted):
-    # Installing a package compiles it, as it did for the peer. A checkout may not be compiled yet.
-    for package in ("core", "adapters"):
-        compileall.compile_dir(ROOT / package, quiet=1)
+    compile_checkout()
     print("| Work | Measured | Target |\n| --- | --- | --- |")
     with TemporaryDirectory() as name:
         folder = Path(name)

@@ -19,7 +19,8 @@ from tests.support.judge_server import judge_server
 from tests.support.pairs import figures_of, rows, scripted, write_rows
 
 CONCURRENCY = 8
-RUN = ("run", "pairs.jsonl", "--judge", "openai:any", "--concurrency", CONCURRENCY)
+SOURCE_AND_JUDGE = ("run", "pairs.jsonl", "--judge", "openai:any")
+RUN = (*SOURCE_AND_JUDGE, "--concurrency", CONCURRENCY)
 
 
 def prepared(server, **counts):
@@ -62,7 +63,9 @@ def assert_no_file_is_half_written():
 def test_a_judge_that_fails_a_third_of_requests(server, kind):
     figures, calls = prepared(server, candidate=45, baseline=5, flip_first=2)
     server.faults.inject(kind)
-    disturbed = bothways(*RUN, "--concurrency", 64, "--retries", 1, "--timeout", 2 if kind == "hang" else 60)
+    disturbed = bothways(
+        *SOURCE_AND_JUDGE, "--concurrency", 64, "--retries", 1, "--timeout", 2 if kind == "hang" else 60
+    )
     # A 429 is tried again for as long as other calls get through.
     assert disturbed.exit_code in ((0, 3) if kind == "429" else (3,))
     assert Path("out/bias_report.json").exists() == (disturbed.exit_code == 0)
@@ -75,7 +78,7 @@ def test_a_judge_that_fails_a_third_of_requests(server, kind):
 def test_retries_alone_get_past_a_third_of_requests_failing(server):
     figures, _ = prepared(server, candidate=50)
     server.faults.inject("503")
-    assert bothways(*RUN, "--concurrency", 100, "--retries", 12).exit_code == 0
+    assert bothways(*SOURCE_AND_JUDGE, "--concurrency", 100, "--retries", 12).exit_code == 0
     assert figures_of(saved_report()) == figures
 
 

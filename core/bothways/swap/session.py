@@ -143,7 +143,8 @@ class Session:
         result.usage = self.usage(work)
         result.member_usage = self.member_usage(work) if len(work.tallies) > 1 else []
         for caller in self.members.callers:
-            if old := set().union(*caller.cache.superseded.values()) - caller.cache.serving:
+            old = set().union(*caller.cache.superseded.values()) - caller.cache.serving
+            if old and caller.spending.calls:
                 result.notes.append(
                     f"Stored verdicts of {', '.join(sorted(old))} were judged again, since "
                     f"{caller.judge.identity.name} is now served by {', '.join(sorted(caller.cache.serving))}."
