@@ -89,4 +89,4 @@ def _case(root: Span) -> str:
     if root.dataset and root.origin.get("id"):
         return str(root.origin["id"])
     # Rows with no input of their own cannot be told to be of one case.
-    return root.id if root.input is None else digest([root.input, root.expected])
+    return root.id if root.input is None else digest(root.input)

@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import bothways
-from bothways.errors import GateError, InputError, missing_extra
+from bothways.errors import InputError, missing_extra
 from bothways.pairs.outputs import Variant
 from bothways.platforms.adapter import Push
 from bothways.platforms.reruns import asked_of
@@ -65,25 +65,25 @@ class Baseline:
         """The experiment's figures and decision. It reuses the evaluator's verdicts."""
         variants = self._variants(variant_of("candidate", item_results), item_results)
         report = await bothways.acompare(*variants, **self._arguments)
-        push = Push(report=report, candidate=None, baseline=None, rows=[], prefix=self._settings.score_prefix)
-        return self._evaluations(
-            push.experiment_values, f"Against {push.baseline_name}. {report.gate.reason}"
-        )
+        prefix = self._settings.score_prefix
+        reports = {prefix: report} | {f"{prefix}_{name}": each for name, each in report.criteria.items()}
+        return [
+            evaluation
+            for name, each in reports.items()
+            for evaluation in self._evaluations(
+                Push(report=each, candidate=None, baseline=None, rows=[], prefix=name).experiment_values,
+                f"Against {report.baseline.name}. {each.gate.reason}",
+            )
+        ]
 
     def gate(self, result: "ExperimentResult", *, push: bool = False) -> "bothways.Report":
         """Judge whatever the hooks left unjudged, and raise `GateError` unless the decision is `pass`.
 
         `push` also writes the scores and reads them back, which the SDK does not.
         """
-        if not result.item_results:
-            raise GateError(
-                f"fail: every task of {result.run_name!r} raised, so there is nothing to judge or to push. "
-                "The SDK has logged their errors."
-            )
         candidate = result_variant(result, self._settings, stored=push)
-        report = bothways.compare(
-            *self._variants(candidate, result.item_results), push=push, **self._arguments
-        )
+        variants = self._variants(candidate, result.item_results)
+        report = bothways.compare(*variants, push=bool(candidate.platform), **self._arguments)
         report.raise_unless_passed()
         return report
 

@@ -34,16 +34,14 @@ def compare_results(
 ) -> "bothways.Report":
     """Judge two results in both orders. Only a push needs the server: it compares the rows stored there."""
     loaded = load_settings(**settings)
-    variants = (result_variant(result, loaded, stored=push) for result in (baseline, candidate))
-    return bothways.compare(*variants, judge=judge, push=push, **settings)
+    old, new = (result_variant(result, loaded, stored=push) for result in (baseline, candidate))
+    return bothways.compare(old, new, judge=judge, push=bool(new.platform), **settings)
 
 
 def result_variant(result: "ExperimentResult", settings: SourceSettings, *, stored: bool) -> Variant:
-    """`stored` takes the result's rows from the server, once it shows them all."""
-    if stored and result.item_results:
-        return session(settings, partial(_stored, result=result))
-    # With no item result, nothing tells which of the experiment's rows are this result's.
-    return variant_of(result.run_name, result.item_results)
+    """`stored` takes the result's rows from the server. The variant has a `platform` only if they are there."""
+    found = session(settings, partial(_stored, result=result)) if stored else None
+    return found or variant_of(result.run_name, result.item_results)
 
 
 def variant_of(name: str, results: Sequence["ExperimentItemResult"]) -> Variant:
@@ -84,18 +82,27 @@ def _as_stored(value: object) -> Any:
     return present(to_jsonable_python(value, fallback=lambda other: getattr(other, "__dict__", str(other))))
 
 
-async def _stored(api: Api, result: "ExperimentResult") -> Variant:
+async def _stored(api: Api, result: "ExperimentResult") -> Variant | None:
+    """Waits until the server shows all of the result's rows.
+
+    If every task raised, nothing tells how many to wait for, and the decision is `fail` without them.
+    """
     traces = missing = {item.trace_id for item in result.item_results}
     # The first pause also lets an evaluator's scores land, so that a push rewrites them and adds no twins.
     for pause in (api.options.delay, *api.options.pauses()):
         await asyncio.sleep(pause)
         with suppress(UnknownError):
-            source = await find_experiment(api, result.experiment_id)
+            # SDK 4 learns the id from a task that succeeded.
+            source = await find_experiment(api, result.experiment_id if traces else result.run_name)
             rows = (await settled(api, source.dataset, source.rows, source.count)).rows
-            if not (missing := traces - {row.trace_id for row in rows if row.arrived}):
-                variant = source.variant(api.settings, Progress(_own_rows(_typed(rows, result), traces)))
+            missing = traces - {row.trace_id for row in rows if row.arrived}
+            own = [] if missing else _own_rows(_typed(rows, result), traces)
+            if not all(row.superseded for row in own):
+                variant = source.variant(api.settings, Progress(own))
                 variant.identity = f"{variant.identity}:{id(result)}"
                 return variant
+        if not traces:
+            return None
     raise ServiceError(
         f"After {api.options.wait:g} s, Langfuse lacks {len(missing)} of the {len(traces)} rows of "
         f"{result.run_name!r}. Compare it later as langfuse:{result.experiment_id}, or leave out the push. "
@@ -118,7 +125,7 @@ def _own_rows(rows: Sequence[Observation], traces: set[str | None]) -> list[Obse
     A task that raised is missing from the result, so its row is told by standing next to the result's rows.
     """
     places = [at for at, row in enumerate(rows) if row.trace_id in traces]
-    first, last = places[0], places[-1]
+    first, last = (places[0], places[-1]) if places else (len(rows), len(rows) - 1)
     seen = {row.experiment_item_id for row in rows[first : last + 1]}
 
     def is_own_failure(at: int) -> bool:

@@ -72,7 +72,9 @@ dataset.run_experiment(name="qa", run_name="pr-17", task=app("thorough"))
 worse = dataset.run_experiment(name="qa", run_name="pr-17", task=app("no"))
 seen["worse"] = [decision(baseline, worse, push=push) for push in (False, True)]
 seen["raised"] = decision(
-    baseline, dataset.run_experiment(name="qa", task=app("", fails_on=range(CASES))), push=True
+    baseline,
+    dataset.run_experiment(name="qa", run_name="raised", task=app("", fails_on=range(CASES))),
+    push=True,
 )
 client.create_dataset_item(dataset_name="qa", id=dataset.items[0].id, status="ARCHIVED")
 smaller = client.get_dataset("qa").run_experiment(name="qa", task=app("thorough"))

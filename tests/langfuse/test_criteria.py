@@ -1,4 +1,5 @@
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 
@@ -65,3 +66,12 @@ def test_the_evaluator_scores_each_criterion_and_takes_a_panel(v4):
     assert scores == {"bothways_win": 1, "bothways_depth_win": 1, "bothways_brevity_win": 0}
     panel = [prefers_longer, prefers_shorter, lambda task, a, b: prefers_shorter(task, a, b)]
     assert evaluated(Baseline(name, judge=panel)) == {"bothways_win": 0}
+
+
+def test_the_run_evaluator_gives_each_criterions_figures(v4):
+    baseline = Baseline(
+        v4.load(samples(1))[0].removeprefix("langfuse:"), judge=by_criterion, criteria=CRITERIA
+    )
+    result = SimpleNamespace(item={"input": "Question 0?"}, output="Short.", trace_id="t")
+    figures = {each.name: each.value for each in asyncio.run(baseline.run_evaluator(item_results=[result]))}
+    assert (figures["bothways_depth_win_rate"], figures["bothways_brevity_win_rate"]) == (0, 1)

@@ -62,6 +62,8 @@ def test_hooks_gate_and_push_agree(monkeypatch, sdk, version):
     assert (len(wins), fmean(wins)) == (60, pytest.approx(gate["win_rate"]))
     assert sum(score.get("datasetRunId") == seen["id"] for score in stored) == 6
     assert requests_to(platform, "scores/", "DELETE") == 0
+    raised = {row["traceId"] for row in platform.server.spans if row["experimentName"] == "raised"}
+    assert [score["value"] for score in stored if score.get("traceId") in raised] == [0] * 60
 
 
 @pytest.mark.parametrize("sdk", [4, 5])
