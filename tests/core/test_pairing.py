@@ -5,12 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bothways
+from bothways.api import compare_candidates
 from bothways.pairs.blinding import Blinder
 from bothways.pairs.held import Holder
-from bothways.pairs.outputs import Output, Variant
+from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import by_case, pair_variants
 from bothways.pairs.prepare import PairMaker, rendered
+from bothways.pairs.roles import counterparts
+from tests.core.seen import judged_pairs, variant
 
 ANSWERS = st.lists(
     st.tuples(st.sampled_from("wxyz"), st.none() | st.sampled_from(["a", "b", "c"])), max_size=12
@@ -26,10 +29,6 @@ def paired(baseline, candidate):
     return [item for item in made if isinstance(item, Pair)], [
         item for item in made if isinstance(item, Skipped)
     ]
-
-
-def variant(name, outputs, **fields):
-    return Variant(name=name, outputs=lambda: [Output(**output) for output in outputs], **fields)
 
 
 def seen_by_judge(*variants, **settings):
@@ -162,3 +161,124 @@ def test_the_wordings_of_one_case_are_not_crossed(settings):
     report, seen = seen_by_judge(old, new, **settings)
     assert (report.cases, report.pairs) == (1, 6)
     assert all(task[-1] == a[-1] == b[-1] for task, a, b, _ in seen)
+
+
+def trials(name, counts, **fields):
+    outputs = [
+        {"input": f"q{case}", "value": name, "trial": n}
+        for case, count in enumerate(counts)
+        for n in range(count)
+    ]
+    return variant(name, outputs, **fields)
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "unanswered"),
+    [
+        ([5] * 100, [5] * 60 + [1] * 40, 160),
+        ([5] * 10, [1] * 10, 0),
+        ([5] * 9 + [10], [1] * 9 + [2], 0),
+        ([5] * 9 + [1], [1] * 10, 0),
+        ([5] * 10, [3] * 8 + [1, 0], 5),
+        ([1] * 10, [5] * 10, 0),
+        ([2] * 10, [], 10),
+    ],
+)
+def test_a_missing_trial_is_unanswered_unless_the_candidate_was_run_fewer_times(
+    baseline, candidate, unanswered
+):
+    report, _ = judged_pairs(trials("old", baseline), trials("newer", candidate))
+    assert report.unanswered == unanswered
+
+
+def test_a_case_that_was_never_asked_is_left_out_and_counted():
+    candidate = trials("newer", [1] * 60, was_asked=lambda output: output.input == "q60")
+    report, _ = judged_pairs(trials("old", [1] * 70), candidate)
+    assert (report.unanswered, report.skipped) == (1, {"baseline_only": 1, "candidate_not_asked": 9})
+    assert report.passed
+
+
+@pytest.mark.parametrize(("baseline", "pending"), [(60, (140, 140)), (200, (0, 140)), (60, (1, 0))])
+def test_part_of_a_suite_passes_only_where_the_user_asks_for_that_part(baseline, pending):
+    sides = trials("old", [1] * baseline, pending=pending[0]), trials("newer", [1] * 60, pending=pending[1])
+    report, _ = judged_pairs(*sides)
+    assert (report.unanswered, report.gate.decision) == (0, "inconclusive")
+    assert judged_pairs(*sides, partial=True)[0].passed
+
+
+def questions(name, wording, numbers):
+    outputs = [
+        {"input": wording.format(n), "value": name, "metadata": {"id": row}} for row, n in enumerate(numbers)
+    ]
+    return variant(name, outputs)
+
+
+@pytest.mark.parametrize("wording", ["What is {} squared?", "Be terse. Square {}."])
+@pytest.mark.parametrize("numbers", [[99, *range(20)], [*range(18), 99, 18, 19], range(100, 120)])
+def test_a_key_that_joins_different_questions_is_refused(wording, numbers):
+    baseline = questions("old", "What is {} squared?", range(20))
+    with pytest.raises(
+        bothways.InputError, match=r"joins different questions: 'What is \d+ squared\?' \(old, row"
+    ):
+        judged_pairs(baseline, questions("new", wording, numbers), pair_by="id")
+    assert judged_pairs(baseline, questions("new", wording, range(20)), pair_by="id")[0].pairs == 20
+
+
+def in_one_table(*names):
+    return [{"input": "q", "output": name, "variant": name} for name in names]
+
+
+@pytest.mark.parametrize(
+    "names", [("baseline", "candidate"), ("Old", "New"), ("prompt_old", "prompt_new"), ("gpt", "candidate")]
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_names_choose_the_baseline_in_any_order(names, step):
+    report, _ = judged_pairs(in_one_table(*names[::step]))
+    assert (report.baseline.name, report.candidate.name) == names
+
+
+@pytest.mark.parametrize("names", [("v1", "v2"), ("an old pirate", "a new poem"), ("new", "newer")])
+def test_row_order_never_chooses_the_baseline(names):
+    with pytest.raises(bothways.InputError, match="Name it with --baseline"):
+        judged_pairs(in_one_table(*names))
+    assert judged_pairs(in_one_table(*names), baseline=names[1])[0].candidate.name == names[0]
+
+
+def column_names(baselines, candidates):
+    sides = [
+        [variant(name, [], aliases=(str(at), *aliases)) for at, (name, *aliases) in enumerate(side)]
+        for side in (baselines, candidates)
+    ]
+    return [(old.name, new.name) for old, new in counterparts(*sides)]
+
+
+def test_columns_meet_by_name_then_by_alias_then_by_position():
+    assert column_names(["a", "b"], ["b", "c", "a"]) == [("a", "a"), ("b", "b")]
+    assert column_names(["af", "bg"], ["cg", "df"]) == [("a", "d"), ("b", "c")]
+    assert column_names(["ap", "bp"], ["cp", "dp"]) == [("a", "c"), ("b", "d")]
+    assert column_names(["a", "b"], ["c", "d", "e"]) == []
+
+
+def test_two_sources_of_several_variants_are_compared_column_by_column():
+    def compared(*candidates):
+        return compare_candidates(
+            in_one_table("a", "b"), in_one_table(*candidates), judge=lambda task, a, b: "A"
+        )
+
+    reports = compared("c", "b", "a")
+    assert [(report.baseline.name, report.candidate.name) for report in reports] == [("a", "a"), ("b", "b")]
+    assert "Not compared, for lack of a counterpart: 'c' of candidate." in reports[0].notes
+    with pytest.raises(bothways.InputError, match="how to match 'b' of baseline with 'c' of candidate"):
+        compared("a", "c")
+
+
+def test_outputs_past_the_memory_limit_come_back_from_disk_unchanged():
+    holder = Holder()
+    outputs = [Output(input=f"q{n}", value=str(n) * 3_000_000, ref={"row": n}) for n in range(4)]
+    outputs.append(Output(input="q", value="kept", metadata={"cannot be pickled": lambda: None}))
+    held = [holder.hold(rendered(output, "baseline", "")) for output in outputs]
+    loaded = [item.load("candidate") for item in held]
+    assert [(item.side, item.text, item.output.ref) for item in loaded] == [
+        ("candidate", output.value, output.ref) for output in outputs
+    ]
+    assert held[3].load("baseline") is not held[3].load("baseline")

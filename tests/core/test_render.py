@@ -9,23 +9,8 @@ from bothways.limits import MAX_NESTING, MAX_TEXT_CHARACTERS
 from bothways.pairs.blinding import Blinder
 from bothways.pairs.render import UnfitError, case_of, digest, render
 from bothways.pairs.transcript import MediaError
+from tests.core.seen import KEYS, VALUES
 
-KEYS = st.sampled_from(
-    ["role", "content", "type", "text", "tool_calls", "function", "name", "arguments", "parts"]
-)
-WORDS = st.sampled_from(["user", "assistant", "tool", "text", "function", "tool_use", "tool_result"])
-VALUES = st.recursive(
-    st.none()
-    | st.booleans()
-    | st.integers()
-    | st.floats(allow_nan=False, allow_infinity=False)
-    | st.text()
-    | WORDS,
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(KEYS | st.text(max_size=3), inner, max_size=3)
-    ),
-    max_leaves=12,
-)
 OPENAI_RUN = [
     {"role": "user", "content": "Weather?"},
     {

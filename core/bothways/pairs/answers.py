@@ -25,18 +25,25 @@ _THINKING = re.compile(
 _THINKING_END = "\n</think>\n"
 # What FastChat and Arena-Hard store for a failed call, and how OpenAI's and Anthropic's SDKs print an exception.
 _FAILURE = re.compile(r"\s*(?:\$ERROR\$\Z|Error code: [45]\d\d - \{)")
+# How a text starts if it may be JSON, thinking or a failure.
+_UNUSUAL_START = re.compile(r"\s*(?:[{\[<◁$]|Thinking: |Redacted |Error code)")
 
 
 class Answer(NamedTuple):
     text: str
     # Thinking was left out.
     thinking: bool = False
-    # For a text that spells a message or a response object: that JSON, less its ids and model names.
+    # For an answer that came in a message or a response object: that JSON, less its ids and model names.
     dump: str | None = None
 
     @property
     def failed(self) -> bool:
         return _FAILURE.match(self.text) is not None
+
+
+def is_ordinary(value: Any) -> bool:
+    """True for a text that `answer_of` would only tidy. Most outputs are such, and this is quicker to tell."""
+    return isinstance(value, str) and not _UNUSUAL_START.match(value) and "</think>" not in value
 
 
 def answer_of(value: Any, task: str, *, keep_thinking: bool = False) -> Answer:
@@ -57,7 +64,7 @@ def answer_of(value: Any, task: str, *, keep_thinking: bool = False) -> Answer:
         answer, is_wrapped_text = _from_text(inner, keep_thinking), True
     else:
         return Answer(render(inner))
-    if is_wrapped_text and isinstance(value, str):
+    if is_wrapped_text and not isinstance(data, str):
         return answer._replace(dump=as_json(without_bookkeeping(messages)))
     return answer
 

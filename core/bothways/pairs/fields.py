@@ -8,6 +8,8 @@ from bothways.pairs.render import as_data, plain
 
 def field_at(holder: Any, path: str) -> Any:
     """None if there is nothing at the path. A number steps into a list, from its end if it is negative."""
+    if type(holder) is dict and path in holder:
+        return holder[path]
     holder = _structured(holder)
     head, dot, rest = path.partition(".")
     if isinstance(holder, Mapping):

@@ -15,6 +15,8 @@ _NUMBER = "is a number. What do the numbers mean? Tools differ, so none is guess
 
 def parse_label(value: Any, place: str, meanings: Mapping[str, str] | None = None) -> Label | None:
     """None for an empty cell. `meanings` has the file's own labels, by `label_word`."""
+    if not meanings and isinstance(value, str) and value in _LABELS:
+        return _LABELS[value]
     if value is None or not (word := label_word(value)):
         return None
     word = meanings.get(word, word) if meanings else word

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from bothways import model
 from bothways.errors import InputError
 from bothways.model import Label, Verdict
 from bothways.pairs.columns import BY_CRITERION, VERDICTS, Columns, located
@@ -18,6 +19,7 @@ from bothways.tables.records import ColumnsError, Record, column_name, listed, m
 
 # How the reports list an output that made no pair.
 _SKIP_COLUMNS = {"skipped", "side", "unanswered"}
+_BARE = {verdict: Recorded(verdict) for verdict in model.VERDICTS}
 _MIRRORED: dict[Label, Label] = {"baseline": "candidate", "candidate": "baseline", "tie": "tie"}
 
 
@@ -164,6 +166,8 @@ def _verdicts(found: dict[str, dict[str, Any]], column: str, place: str) -> dict
 def _recorded(verdict: Verdict | None, reply: Any, verdicts: dict[str, Verdict] | None) -> Recorded | None:
     if verdict is None:
         return None
+    if reply is None and verdicts is None:
+        return _BARE[verdict]
     return Recorded(verdict, reply if isinstance(reply, str) else name_in(reply), verdicts)
 
 

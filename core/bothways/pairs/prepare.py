@@ -9,13 +9,13 @@ from typing import Any, Self
 from bothways.errors import InputError
 from bothways.limits import MAX_NESTING
 from bothways.model import Label, Side
-from bothways.pairs.answers import after_turns, answer_of
+from bothways.pairs.answers import after_turns, answer_of, is_ordinary
 from bothways.pairs.blinding import Blinder
 from bothways.pairs.context import render_context
 from bothways.pairs.fields import field_at, is_text, without_field
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
-from bothways.pairs.render import UnfitError, as_data, case_of, digest, render, storable
+from bothways.pairs.render import UnfitError, as_data, case_of, digest, render, storable, tidied
 from bothways.pairs.settings import SourceSettings
 from bothways.pairs.transcript import MediaError, without_lone_space
 
@@ -41,7 +41,8 @@ class Rendered:
     # See `Answer`.
     thinking: bool = False
     dump: str | None = None
-    # The output came as text that spells no JSON.
+    # The output came as text, and as text that spells no JSON.
+    came_as_text: bool = False
     is_plain: bool = False
 
     @property
@@ -91,7 +92,10 @@ def rendered(
     if context is not None:
         result.context = result.part("context", render_context, context)
     if not result.problem:
-        result.part("output", lambda value: _read_answer(result, value, settings), output.value)
+        if is_ordinary(output.value) and not output.earlier:
+            result.text, result.is_plain = result.part("output", tidied, output.value), True
+        else:
+            result.part("output", lambda value: _read_answer(result, value, settings), output.value)
     if output.prompt is not None and not settings.input_field:
         result.prompt = result.part("prompt", render, output.prompt).lstrip()
     return result
@@ -129,7 +133,7 @@ def _read_answer(item: Rendered, value: Any, settings: SourceSettings) -> None:
         value = without_field(value, settings.context)
     answer = answer_of(value, item.task, keep_thinking=settings.keep_thinking)
     item.text, item.thinking, item.dump = answer
-    item.is_plain = not answer.dump and is_text(value)
+    item.came_as_text, item.is_plain = isinstance(value, str), is_text(value)
     if answer.failed:
         item.problem = "error"
     elif item.output.earlier:
@@ -162,9 +166,8 @@ class PairMaker:
         reference = (_reference(candidate) or _reference(baseline)) if self.show_reference else ""
         texts = _texts(baseline, candidate)
         baseline_text, candidate_text, masked = self.blinder.mask_pair(*texts, f"{task}\n{reference}")
-        for item in (baseline, candidate):
-            if item.thinking:
-                self.thinking[item.side] += 1
+        if baseline.thinking or candidate.thinking:
+            self.thinking.update(item.side for item in (baseline, candidate) if item.thinking)
         pair = Pair(
             key=digest(task, reference, baseline_text, candidate_text),
             id=candidate.name,
@@ -209,11 +212,15 @@ class PairMaker:
 
 
 def _texts(baseline: Rendered, candidate: Rendered) -> tuple[str, str]:
+    """An app that gives a whole API message where the other gives the answer has a fault that users would see.
+
+    An object, unlike a text, may only be how a platform logs the answer, so it is unwrapped. But it never makes
+    the candidate's output pass for the baseline's plain one.
+    """
     one, other = baseline.text, candidate.text
-    # An app that prints a whole API message where the other prints the answer has a fault that users would see.
-    if baseline.dump and candidate.is_plain:
+    if baseline.dump and baseline.came_as_text and candidate.is_plain:
         one = baseline.dump
-    elif candidate.dump and baseline.is_plain:
+    elif candidate.dump and baseline.is_plain and (candidate.came_as_text or one == other):
         other = candidate.dump
     tidy = without_lone_space(one), without_lone_space(other)
     return tidy if tidy[0] != tidy[1] or one == other else (one, other)
@@ -222,6 +229,8 @@ def _texts(baseline: Rendered, candidate: Rendered) -> tuple[str, str]:
 def _shared_task(baseline: Rendered, candidate: Rendered) -> str:
     if baseline.prompt and baseline.prompt == candidate.prompt:
         return baseline.prompt
+    if baseline.task == candidate.task and not baseline.task.startswith("{"):
+        return baseline.task
     tasks = [task for task in {baseline.task, candidate.task} if not _is_only_an_id(task)]
     if not tasks:
         raise InputError(

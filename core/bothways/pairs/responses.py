@@ -79,6 +79,9 @@ def _answers(value: dict[str, Any]) -> list[Any] | None:
     match value:
         case {"object": "response", "output": list(items)}:
             return [[_output_item(item) for item in items] or ""]
+        # Pydantic AI's result of a run, and one of its model's responses.
+        case {"output": answer, "_state": dict()}:
+            return [answer]
         case {"kind": "response", "parts": list(parts)}:
             return [{"role": "assistant", "parts": [_pydantic_ai_part(part) for part in parts]}]
         case {"generations": [list(choices)]} | {"generations": list(choices)}:

@@ -9,7 +9,7 @@ import orjson
 
 from bothways.errors import InputError
 from bothways.judges.base import Reply
-from bothways.model import Judgment, Side
+from bothways.model import VERDICTS, Judgment, Side
 from bothways.pairs.outputs import Recorded, Row, Rows
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import (
@@ -31,6 +31,7 @@ from bothways.tables.chunks import chunks
 
 _CHUNK_PAIRS = 5000
 _CHUNK_CHARACTERS = 8_000_000
+_BARE_REPLIES = {verdict: Reply(verdict=verdict) for verdict in VERDICTS}
 _NO_PUSH = "a file or list of pairs has no platform to write to"
 
 
@@ -244,4 +245,6 @@ def _save(chunk: list[Item], stored: Stored, store: Store, run: Run) -> None:
 
 
 def _reply(given: Recorded) -> Reply:
+    if not (given.reply or given.verdicts):
+        return _BARE_REPLIES[given.verdict]
     return Reply(verdict=given.verdict, verdicts=dict(given.verdicts or {}), text=given.reply)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from bothways.model import Side
 from bothways.pairs.outputs import Output, Variant
 from bothways.pairs.pairing import in_trial_order
 from bothways.pairs.prepare import Rendered, rendered
@@ -27,9 +28,7 @@ class LiveBaseline:
         self._judge = judge
         self._variant = baseline or Variant(name="expected", outputs=list, is_reference=True)
         self._is_expected = baseline is None
-        self._outputs = in_trial_order(
-            [rendered(output, "baseline", f"baseline row {output.id}") for output in self._variant.outputs()]
-        )
+        self._outputs = self._in_order(self._variant.outputs(), "baseline")
         self._trials: dict[str, list[int]] = defaultdict(list)
         for index, item in enumerate(self._outputs):
             if item.usable:
@@ -41,18 +40,12 @@ class LiveBaseline:
 
     async def score(self, candidate: Output, model_names: Iterable[str] = ()) -> RowScore:
         """`model_names` are the candidate's."""
-        item = rendered(candidate, "candidate", "The scored output")
+        item = rendered(candidate, "candidate", "The scored output", self._judge.settings)
         baseline = _expected(candidate) if self._is_expected else self._next_trial(item)
-        if item.problem:
-            lost = baseline.value is not None and bool(item.task)
-            return RowScore(candidate=None, win=0 if lost else None, comment=f"Not judged: {item.problem}.")
-        reference = baseline.reference if candidate.reference in (None, "") else candidate.reference
-        return await self._judge.judge(
-            candidate.input,
-            baseline.value,
-            candidate.value,
-            reference=None if self._variant.is_reference else reference,
-            model_names=(*self._variant.model_names, *model_names),
+        if self._variant.is_reference:
+            baseline, candidate = replace(baseline, reference=None), replace(candidate, reference=None)
+        return await self._judge.judge_outputs(
+            baseline, candidate, (*self._variant.model_names, *model_names)
         )
 
     def variants(self, candidate: Variant) -> tuple[Variant, Variant]:
@@ -66,6 +59,12 @@ class LiveBaseline:
         return (
             replace(self._variant, outputs=lambda: baselines, key_space=None),
             replace(candidate, outputs=lambda: outputs, key_space=None),
+        )
+
+    def _in_order(self, outputs: Iterable[Output], side: Side) -> list[Rendered]:
+        settings = self._judge.settings
+        return in_trial_order(
+            [rendered(output, side, f"{side} row {output.id}", settings) for output in outputs]
         )
 
     def _next_trial(self, item: Rendered) -> Output:
@@ -85,7 +84,7 @@ class LiveBaseline:
         """Both sides, with the trials that have met in front. As in any run, no output is used twice."""
         partners: dict[int, Output] = {}
         others = []
-        for item in in_trial_order([rendered(each, "candidate", f"row {each.id}") for each in outputs]):
+        for item in self._in_order(outputs, "candidate"):
             met = self._met.get(digest(item.case, item.text), []) if item.usable else []
             index = next((index for index in met if index not in partners), None)
             if index is None:
@@ -98,7 +97,7 @@ class LiveBaseline:
 
 
 def _expected(candidate: Output) -> Output:
-    return Output(input=candidate.input, value=candidate.reference, metadata=candidate.metadata)
+    return replace(candidate, value=candidate.reference, problem=None, reference=None, ref=None, url=None)
 
 
 def _numbered(outputs: Sequence[Output]) -> list[Output]:

@@ -1,11 +1,12 @@
 """An agent's transcript, from the spans that a platform recorded under its row."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-import orjson
-
+from bothways.pairs.langchain import from_langchain
 from bothways.pairs.render import as_data
+from bothways.pairs.responses import answer_in
 
 Message = dict[str, Any]
 
@@ -28,6 +29,7 @@ def transcript(steps: Sequence[ToolStep], prompts: Sequence[Any], answer: Any) -
     calls = calls or prompted_calls(prompts)
     if answer is None or not calls:
         return answer
+    answer = answer_in(as_data(answer))
     # Of a whole conversation, as agent frameworks return it, only the end is new.
     return [*calls, *(_messages(answer)[-1:] or [{"role": "assistant", "content": _text(answer)}])]
 
@@ -59,7 +61,11 @@ def _is_question(message: Message) -> bool:
 
 
 def _messages(value: Any) -> list[Message]:
-    value = as_data(value)
+    try:
+        value = from_langchain(as_data(value))
+    except RecursionError:
+        # Rendering refuses it, and names its place.
+        return []
     value = value.get("messages", [value]) if isinstance(value, dict) else value
     is_chat = isinstance(value, list) and all(isinstance(each, dict) and "role" in each for each in value)
     return value if is_chat else []
@@ -68,4 +74,4 @@ def _messages(value: Any) -> list[Message]:
 def _text(value: Any) -> str:
     if value is None or isinstance(value, str):
         return value or ""
-    return orjson.dumps(value).decode()
+    return json.dumps(value, ensure_ascii=False)
