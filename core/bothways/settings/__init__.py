@@ -11,8 +11,7 @@ from bothways.errors import nearest
 from bothways.gate.rules import Rules
 from bothways.judges.settings import JudgeSettings
 from bothways.model import Origin
-from bothways.pairs.settings import SourceSettings
-from bothways.report.settings import ReportSettings
+from bothways.platforms.settings import PushSettings
 from bothways.review.settings import ReviewSettings
 from bothways.section import UserPath, validated
 from bothways.settings.places import (
@@ -26,7 +25,7 @@ from bothways.settings.places import (
 from bothways.swap.settings import SwapSettings
 
 
-class Settings(ReviewSettings, ReportSettings, SwapSettings, SourceSettings, JudgeSettings, Rules):
+class Settings(ReviewSettings, SwapSettings, PushSettings, JudgeSettings, Rules):
     """Every section. `load_settings` fills it from all three places."""
 
     calibration: UserPath | None = Field(
