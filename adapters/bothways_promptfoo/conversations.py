@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
+from bothways.pairs.render import case_of, render
 from bothways_promptfoo.evals import Eval, digest
 from bothways_promptfoo.model import Cell
 
@@ -16,25 +17,29 @@ class Conversations:
 
     def __init__(self, source: Eval) -> None:
         prompts = (column.template + column.label for column in source.columns.values())
-        self.in_use = any("_conversation" in prompt for prompt in prompts) or any(
-            cell.saved_turns is not None for cell in source.samples.values()
-        )
+        self._in_prompt = any("_conversation" in prompt for prompt in prompts)
+        self._has_templates = bool(source.head.columns)
         self._turns: defaultdict[str, list[tuple[Task, Cell]]] = defaultdict(list)
+
+    def holds(self, cell: Cell) -> bool:
+        """JSONL has no templates. There, an id that the user gave shows that a test is part of a conversation."""
+        name = str((cell.metadata or {}).get("conversationId") or "")
+        is_named = bool(name) and not name.startswith("__scenario_")
+        return not cell.outside_conversation and (self._in_prompt or (is_named and not self._has_templates))
 
     def before(self, cell: Cell, task: Task) -> list[tuple[Task, Cell]]:
         """The turns before this cell. Give each cell once, in the order of the tests."""
-        if not self.in_use or cell.outside_conversation:
-            return []
         turns = self._turns[str((cell.metadata or {}).get("conversationId"))]
         # A prompt holds all the turns before it, and they need not stay in memory.
-        turns.append((task, cell.model_copy(update={"prompt": None, "saved_turns": None})))
+        turns.append((task, cell.model_copy(update={"prompt": None})))
         return turns[:-1]
 
 
 def case_of_turn(turns: list[tuple[Task, Cell]], task: Task) -> str:
     """`--repeat` puts a test to the same conversation again, and those repeats are trials of one case."""
     distinct = list(dict.fromkeys(digest(each) for each in [*(earlier for earlier, _ in turns), task]))
-    return digest(distinct[: distinct.index(digest(task)) + 1])
+    path = distinct[: distinct.index(digest(task)) + 1]
+    return digest(path) if len(path) > 1 else case_of(render(task))
 
 
 def messages(turns: list[tuple[Task, Cell]], task: Task) -> list[dict[str, Any]]:

@@ -48,8 +48,6 @@ class Cell(BaseModel):
     cost: Figure = None
     milliseconds: Figure = at("latencyMs")
     cached: bool | None = at("response", "cached")
-    # Only JSONL saves these.
-    saved_turns: Any = at("vars", "_conversation")
     outside_conversation: Any = at("testCase", "options", "disableConversationVar")
     only_providers: Any = at("testCase", "providers")
     only_prompts: Any = at("testCase", "prompts")

@@ -42,11 +42,8 @@ def outputs(source: Eval, column: int, *, alone: bool, context_key: str) -> Iter
             metadata=({"description": cell.description} if cell.description else {}) | (cell.metadata or {}),
             ref={"test": cell.test},
         )
-        turns = conversations.before(cell, task)
-        if conversations.in_use:
-            output.case = case or case_of_turn(turns, task)
-        if turns:
-            output.input = questions(turns, task)
+        if conversations.holds(cell) and (turns := conversations.before(cell, task)):
+            output.input, output.case = questions(turns, task), case or case_of_turn(turns, task)
             # The input no longer shows the vars by name.
             output.metadata = {**task, **output.metadata}
             output.earlier, output.prompt = messages(turns, task), without_answers(cell.prompt)

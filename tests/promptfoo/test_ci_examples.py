@@ -66,6 +66,7 @@ def test_pull_requests_are_compared_with_main(service, platform, judge, comments
     commit("same", {"README.md": "A fine app."})
     # Main has no result yet.
     assert checked("same") == (True, 2, 0), service.log
+    commit("main", {"LICENSE": "MIT"})
     assert checked("main") == (True, 1, 0), service.log
 
     commit("better", {"brief.txt": "In brief, and with an example: {{q}}"})

@@ -1,5 +1,5 @@
-from bothways.platforms.contract import AdapterContract
+from bothways.platforms.contract import AdapterContract, TrialContract
 
 
-class TestPromptfoo(AdapterContract):
+class TestPromptfoo(AdapterContract, TrialContract):
     pass

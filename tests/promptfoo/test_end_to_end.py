@@ -8,12 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.promptfoo.evals import load
+from bothways import compare, rank
+from bothways.api import compare_candidates
+from tests.promptfoo.evals import cell, load, save
 from tests.support.command import bothways, saved_report
 from tests.support.paths import ROOT
 
 DEMO = ROOT / "examples" / "demo"
 BIASED = f"python:{DEMO / 'judges.py'}:leans_on_position"
+VERSIONED = ("--judge", BIASED, "--judge-version", "1")
 
 
 @pytest.fixture
@@ -35,7 +38,10 @@ def exported(platform, eval_id):
 def headers(copy):
     """What each column's header shows."""
     return [
-        {name: total / each["namedScoreWeights"].get(name, 1) for name, total in each["namedScores"].items()}
+        {
+            name: total / each["namedScoreWeights"].get(name, 1)
+            for name, total in each.get("namedScores", {}).items()
+        }
         for each in (column["metrics"] for column in copy["results"]["prompts"])
     ]
 
@@ -47,13 +53,13 @@ def pass_counts(results):
 
 def test_a_config_is_run_judged_and_pushed_twice(platform, example):
     # Some of its tests fail, and its hook must stand down.
-    assert bothways("run", "promptfoo:promptfooconfig.yaml", "--judge", BIASED).exit_code == 1
+    assert bothways("run", "promptfoo:promptfooconfig.yaml", *VERSIONED).exit_code == 1
     [original] = platform.eval_ids()
     before = platform.users_data()
 
     assert bothways("push").exit_code == 0
     stored = platform.query("SELECT * FROM eval_results")
-    again = bothways("run", "promptfoo:latest", "--judge", BIASED, "--push")
+    again = bothways("run", "promptfoo:latest", *VERSIONED, "--push")
     assert "up to date" in again.output
     assert platform.query("SELECT * FROM eval_results") == stored
     assert platform.eval_ids() == [original, f"{original}-bothways"]
@@ -114,4 +120,57 @@ def test_copies_that_bothways_had_to_build_import(platform, data, names):
     result = bothways("run", *(f"promptfoo:{data / name}" for name in names), "--judge", BIASED, "--push")
     assert "Imported" in result.output, result.output
     report = saved_report()
-    assert len(platform.scores("bothways")["win"]) == report["pairs"] > 0
+    assert len(platform.scores("bothways")["win"]) == report["pairs"] + report["unanswered"] > 0
+
+
+def longer(task, a, b):
+    return "A" if len(a) > len(b) else "B"
+
+
+@pytest.fixture
+def matrix():
+    """Six columns whose answers grow in length, though the last fails on every other test."""
+    cells = [
+        cell(
+            test,
+            at,
+            None if at == 5 and test % 2 else "word " * at + "end",
+            cost=0.001 * at,
+            latencyMs=100 * at,
+        )
+        for test in range(50)
+        for at in range(6)
+    ]
+    return save("main.json", cells)
+
+
+def test_several_candidates_share_a_copy_and_a_later_push_keeps_them(platform, matrix):
+    compare_candidates(matrix, judge=longer, baseline="2", candidates=["3", "5"], push=True)
+    compare(matrix, judge=longer, baseline="2", candidate="1", push=True)
+    assert platform.eval_ids() == ["eval-main-bothways"]
+    wins = [each.get("bothways_win") for each in headers(exported(platform, "eval-main-bothways"))]
+    assert wins == [None, 0, None, 1, None, 0.5]
+    scored = platform.query(
+        "SELECT prompt_idx, count(*) FROM eval_results WHERE named_scores LIKE '%_win%' GROUP BY 1"
+    )
+    assert scored == [(1, 50), (3, 50), (5, 50)]
+
+
+def test_a_ranking_gives_every_column_its_scores_on_each_criterion(platform, matrix):
+    def judge(task, a, b, criteria):
+        return {"depth": longer(task, a, b), "brevity": longer(task, b, a)}
+
+    criteria = {"depth": "Which says more?", "brevity": "Which is shorter?"}
+    ranking = rank(matrix, judge=judge, criteria=criteria, push=True)
+    top = ranking.variants[0]
+    assert (top.name, top.cost, top.latency) == ("v4", pytest.approx(0.004), 0.4)
+    shown = headers(exported(platform, "eval-main-bothways"))
+    assert [each["bothways_depth_win"] for each in shown] == pytest.approx([0.1, 0.3, 0.5, 0.7, 0.9, 0.5])
+    assert [each["bothways_brevity_win"] for each in shown] == pytest.approx([1, 0.8, 0.6, 0.4, 0.2, 0])
+    assert shown[4]["bothways_rating"] == pytest.approx(top.rating)
+    averages = (
+        "SELECT avg(json_extract(named_scores, '$.bothways_win')) FROM eval_results GROUP BY prompt_idx"
+    )
+    assert [mean for (mean,) in platform.query(averages)] == pytest.approx(
+        [each["bothways_win"] for each in shown]
+    )

@@ -55,6 +55,10 @@ def test_part_of_a_suite_does_not_pass():
     )
 
 
+def test_the_user_may_ask_for_the_part():
+    assert compared(save("part.json", won(range(90)), tests=SUITE), partial=True).passed
+
+
 def test_the_copy_of_part_of_a_suite_does_not_pass_either(not_installed):
     compared(save("part.json", won(range(90)), tests=SUITE), push=True)
     assert pending("out/promptfoo_bothways.json") == [10, 10]

@@ -34,7 +34,7 @@ def test_the_executable_setting_wins_and_an_id_stays_one_argument(stand_in, sour
     stand_in("sys.exit('the wrong one')")
     assert compare("promptfoo:--help; $(touch x)", executable=str(chosen)).pairs == 1
     assert Path("seen").read_text() == '["--", "--help; $(touch x)"]'
-    with pytest.raises(InputError, match="'npx promptfoo' is no program"):
+    with pytest.raises(InputError, match="'npx promptfoo' is not a program"):
         compare(executable="npx promptfoo")
 
 

@@ -123,7 +123,7 @@ def test_each_columns_model_is_masked():
 
     cells = [
         answer(0, "openai:chat:gpt-5", "I am gpt-5, terse."),
-        answer(1, "ollama:chat:llama3:8b", "llama3:8b"),
+        answer(1, "ollama:chat:llama3:8b", "I am llama3:8b."),
     ]
     report, seen = judged(save("e.json", cells))
     assert report.masked == 2

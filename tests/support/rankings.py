@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from itertools import combinations
+from random import Random
 
 import numpy as np
 
@@ -26,7 +27,9 @@ def simulated(strengths, cases, seed, ties=0.15):
 
 def raced(results, variants, seed):
     """The finished race, and the results that it asked for."""
-    race, seen = Race(variants, results, seed), defaultdict(dict)
+    random = Random(seed)
+    orders = {sides: random.sample(sorted(scores), len(scores)) for sides, scores in results.items()}
+    race, seen = Race(variants, orders), defaultdict(dict)
     while heats := race.next_round():
         for sides, case in heats:
             seen[sides][case] = results[sides][case]
@@ -34,12 +37,18 @@ def raced(results, variants, seed):
     return race, seen
 
 
-def prd_verdicts(path, judge):
-    """From PRD's panel file: the verdict for each (question, variant in slot A, variant in slot B)."""
+def prd_judge(path, name):
+    """From PRD's panel file: rows whose outputs name their variants, and a judge that replays one's verdicts."""
     verdicts = {}
     for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
         baseline, candidate, question = row["id"].split(":")
         verdicts[question, baseline, candidate], verdicts[question, candidate, baseline] = row["verdicts"][
-            judge
+            name
         ]
-    return verdicts
+    answered = sorted({key[:2] for key in verdicts})
+    rows = [{"input": question, "variant": variant, "output": variant} for question, variant in answered]
+
+    async def judge(task, a, b):
+        return verdicts[task, a, b]
+
+    return rows, judge

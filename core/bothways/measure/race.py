@@ -1,6 +1,6 @@
 """Finds the best of several variants without judging every match-up in full.
 
-The leader meets each other variant on cases in a seeded random order, until it has beaten that variant or the
+The leader meets each other variant on cases in a random order, until it has beaten that variant or the
 cases run out. Evidence is gathered by betting, as in `betting.py`, so it may be looked at after every case. A
 variant that loses none of its match-ups over the whole suite is beaten with a chance of 5% at most.
 
@@ -8,9 +8,7 @@ Only a defeat by the final leader drops a variant. Where every variant has been 
 a circle, and all match-ups are judged in full.
 """
 
-from collections.abc import Collection, Mapping
-from itertools import chain, islice, zip_longest
-from random import Random
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -44,15 +42,10 @@ class _Bet:
 
 
 class Race:
-    def __init__(self, variants: int, cases: Mapping[Sides, Collection[str]], seed: int) -> None:
+    def __init__(self, variants: int, cases: Mapping[Sides, Sequence[str]]) -> None:
+        """Each match-up's cases are in a random order."""
         self._variants = range(variants)
-        order = sorted(set[str]().union(*cases.values()))
-        # Match-ups start at different cases, so that the judge's checks soon see many.
-        self._waiting = {}
-        for sides, each in cases.items():
-            Random(f"{seed} {sides}").shuffle(order)
-            known = set(each)
-            self._waiting[sides] = [case for case in order if case in known]
+        self._waiting = cases
         self._seen = dict.fromkeys(cases, 0)
         self._bets = {way: _Bet(len(each)) for sides, each in cases.items() for way in (sides, sides[::-1])}
         self._wins = np.zeros((variants, variants))
@@ -79,12 +72,13 @@ class Race:
         ]
 
     def more(self, count: int) -> list[Heat]:
-        """Further heats, spread evenly over all match-ups, for the judge's checks."""
-        queues = [
-            [(sides, case) for case in self._waiting[sides][seen : seen + count]]
-            for sides, seen in sorted(self._seen.items(), key=lambda item: item[1])
+        """Further heats for the judge's checks, each from the match-up that has had the fewest."""
+        waiting = [
+            (number, sides)
+            for sides, seen in self._seen.items()
+            for number in range(seen, min(seen + count, len(self._waiting[sides])))
         ]
-        return list(islice(filter(None, chain.from_iterable(zip_longest(*queues))), count))
+        return [(sides, self._waiting[sides][number]) for number, sides in sorted(waiting)[:count]]
 
     def see(self, sides: Sides, score: float | None) -> None:
         """The second variant's score on the match-up's next case. None favours neither."""

@@ -4,9 +4,10 @@ Ties count as half a win. The covariance is the sandwich estimator clustered by 
 since one bad answer loses all of its match-ups at once.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from math import log, sqrt
+from statistics import fmean
 from typing import TypeAlias
 
 import numpy as np
@@ -87,6 +88,21 @@ def ratings(results: Results, variants: int) -> Ratings:
     return Ratings(np.round(_MEAN_RATING + _POINTS * found, 6), _POINTS**2 * covariance, count - 1)
 
 
+def best_of(results: Results, variants: int, top: int, dropped: Set[int] = frozenset()) -> set[int]:
+    """The variants that cannot be told from `top`. That includes any that came out ahead of it directly."""
+    # A race judges the contenders' match-ups with the leader in full, so these are free of its stopping.
+    among = {sides: scores for sides, scores in results.items() if scores and dropped.isdisjoint(sides)}
+    found = ratings(among, variants)
+    ahead = {
+        first + second - top
+        for (first, second), scores in among.items()
+        if top in (first, second) and (fmean(scores.values()) - 0.5) * (1 if first == top else -1) > 0
+    }
+    return ahead | {
+        each for each in range(variants) if each not in dropped and not found.is_behind(each, top)
+    }
+
+
 def circle(beats: set[Sides]) -> list[int]:
     """A shortest chain of variants in which each beats the next and the last beats the first, if there is one."""
     chains = sorted(map(list, beats))
@@ -106,11 +122,13 @@ def _added(variants: int) -> Floats:
 
 
 def _chances(found: Floats) -> Floats:
-    return np.reciprocal(1 + np.exp(found[None, :] - found[:, None]), dtype=np.float64)
+    odds_against: Floats = np.exp(found[None, :] - found[:, None])
+    return 1 / (1 + odds_against)
 
 
 def _laplacian(weights: Floats) -> Floats:
-    return np.subtract(np.diag(weights.sum(axis=1)), weights, dtype=np.float64)
+    totals: Floats = np.diag(weights.sum(axis=1))
+    return totals - weights
 
 
 def _inverse_information(games: Floats, chances: Floats) -> Floats:

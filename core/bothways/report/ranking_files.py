@@ -1,0 +1,15 @@
+"""The files of a ranking."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bothways.report.files import write_text
+from bothways.report.ranking import Ranking
+from bothways.report.ranking_page import ranking_page
+from bothways.report.view import RunView
+
+
+def write_ranking(ranking: Ranking, matchups: Sequence[RunView], out: Path) -> None:
+    """`ranking.json` comes last: where it exists, the page belongs to it."""
+    write_text(out / "ranking.html", ranking_page(ranking, matchups))
+    write_text(out / "ranking.json", [ranking.model_dump_json(indent=2), "\n"])
