@@ -6,17 +6,19 @@ from typing import TYPE_CHECKING
 from bothways.errors import BothwaysError, GateError, InputError, ServiceError
 
 if TYPE_CHECKING:
-    from bothways.api import Report, acompare, compare, load
+    from bothways.api import Ranking, Report, acompare, compare, load, rank
 
 __all__ = [
     "BothwaysError",
     "GateError",
     "InputError",
+    "Ranking",
     "Report",
     "ServiceError",
     "acompare",
     "compare",
     "load",
+    "rank",
 ]
 
 

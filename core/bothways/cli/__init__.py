@@ -17,6 +17,7 @@ from bothways.cli import (
     merge,
     prune,
     push,
+    rank,
     report,
     review,
     run,
@@ -37,6 +38,7 @@ app = typer.Typer(
 
 COMMANDS: list[Callable[..., None]] = [
     run.run,
+    rank.rank,
     report.report,
     gate.gate,
     explain.explain,
@@ -52,7 +54,7 @@ COMMANDS: list[Callable[..., None]] = [
     init.init,
 ]
 for command in COMMANDS:
-    app.command(cls=StartsRun if command in (run.run, merge.merge) else Command)(guarded(command))
+    app.command(cls=StartsRun if command in (run.run, rank.rank, merge.merge) else Command)(guarded(command))
 
 
 def _show_version(wanted: bool) -> None:
