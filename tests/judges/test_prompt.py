@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from bothways.errors import InputError
 from bothways.judges.base import Presentation
 from bothways.judges.prompt import Prompt
+from bothways.judges.settings import JudgeSettings
 from bothways.settings import Settings
 from tests.judges.asking import SHOWN
 from tests.support.judge_server import texts_of
@@ -78,7 +79,7 @@ def test_a_context_cannot_close_a_tag():
 
 def test_only_the_names_and_texts_of_criteria_change_the_digest():
     def digest(**criteria):
-        return Prompt(Settings(criteria=criteria)).digest
+        return Prompt(JudgeSettings(criteria=criteria)).digest
 
     assert digest(tone={"gated": False, "release": "better"}) == digest(tone="")
     assert len({digest(), digest(tone=""), digest(tone="Kinder?"), digest(voice="Kinder?")}) == 4

@@ -48,7 +48,7 @@ def audition(
     from bothways.cli.show import show_forecast
     from bothways.pipeline import Pipeline
     from bothways.report.audition import audition_sections, settings_line
-    from bothways.report.terminal import print_section
+    from bothways.report.terminal import print_sections
     from bothways.settings import load_settings
     from bothways.store.database import open_store
 
@@ -64,8 +64,7 @@ def audition(
                 return show_forecast(ready.forecast())
             found = pipeline.wait(ready.held(progress=settings.progress))
     write_json(found, path)
-    for section in audition_sections(found):
-        print_section(section)
+    print_sections(audition_sections(found))
     if found.recommended:
         say(f"Put this in bothways.toml:\n{settings_line(found.recommended)}")
     say(f"{found.judge_calls:,} judge calls; {found.usage.reused:,} verdicts reused. Wrote {path}.")
