@@ -153,3 +153,16 @@ def test_calibration(judge):
         # The file's labels speak of the first criterion alone.
         unlabelled = report["criteria"]["safety"]
         assert (unlabelled["calibration"], unlabelled["rules"]["max_flip_rate"]) == ("none", 0.15)
+
+
+def test_drift_on_a_later_criterion_is_found():
+    runs = [compare(tone=WON, safety=safety, settings={"cache": False}).run for safety in (WON, EVEN)]
+    assert command.bothways("drift", *runs).exit_code == 1
+    assert "safety.win_rate" in json.loads(Path("out/drift.json").read_text())["moved"]
+
+
+def test_a_revision_that_harms_a_later_criterion_is_refused():
+    flipping = outcomes(candidate=300, flip_first=300)
+    earlier, later = (compare(tone=WON, safety=safety, settings={"cache": False}).run for safety in (WON, flipping))
+    result = command.bothways("calibrate", later, "--against", earlier)
+    assert (result.exit_code, "On safety: The judge is less consistent" in result.output) == (1, True)

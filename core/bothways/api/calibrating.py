@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from pydantic import Field
 
-from bothways.api.drift import Between, between, common_pairs
+from bothways.api.drift import Between, between, common_pairs, further_criteria
 from bothways.errors import InputError
 from bothways.gate.calibration import (
     Calibration,
@@ -78,11 +78,18 @@ def calibration_from(view: RunView) -> Calibration:
 
 
 def revision(before: RunView, after: RunView) -> Revision:
+    held_out = _held_out(before, after)
+    found = objections(held_out)
+    for name, views in further_criteria(before, after).items():
+        found += [f"On {name}: {each}" for each in objections(_held_out(*views))]
+    return Revision(**dict(between(before, after)), **dict(held_out), objections=found)
+
+
+def _held_out(before: RunView, after: RunView) -> HeldOut:
     matches = [match for match in common_pairs(before, after) if is_held_out(match.after.case)]
     if not matches:
         raise InputError("None of the cases that both runs judged is held out. Add cases.")
-    held_out = measure_held_out(matches, _labelling(after).fair)
-    return Revision(**dict(between(before, after)), **dict(held_out), objections=objections(held_out))
+    return measure_held_out(matches, _labelling(after).fair)
 
 
 def _labelling(view: RunView) -> Labelling:

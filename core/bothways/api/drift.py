@@ -56,7 +56,20 @@ def drift_between(before: RunView, after: RunView) -> Drift:
         about.notes.append(
             f"{len(matches) - len(fresh):,} pairs are left out: both runs hold the same stored verdict."
         )
-    return Drift(**dict(about), **dict(measure_drift(fresh)))
+    on_criteria = {
+        name: [match for match in matched(old.pairs, new.pairs) if match.after.position not in reused]
+        for name, (old, new) in further_criteria(before, after).items()
+    }
+    return Drift(**dict(about), **dict(measure_drift(fresh, on_criteria)))
+
+
+def further_criteria(before: RunView, after: RunView) -> dict[str, tuple[RunView, RunView]]:
+    """Both runs' views of each criterion that they share, after the first."""
+    if list(before.criteria)[:1] != list(after.criteria)[:1] and before.criteria and after.criteria:
+        raise InputError(
+            f"Runs {before.run.id} and {after.run.id} begin with different criteria. Name runs that ask the same."
+        )
+    return {name: (before.of(name), after.of(name)) for name in list(after.criteria)[1:] if name in before.criteria}
 
 
 def common_pairs(before: RunView, after: RunView) -> list[Match]:

@@ -1,6 +1,6 @@
 """Whether a judge's verdicts on the same pairs differ by more than its own noise."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from pydantic import Field
@@ -38,10 +38,11 @@ _FIGURES: dict[str, Callable[[JudgedPair], float | None]] = {
 }
 
 
-def measure_drift(matches: Sequence[Match]) -> VerdictDrift:
-    found = {name: shift_of(matches, value) for name, value in _FIGURES.items()}
-    found["order_agreement"] = shift(map(_within_and_across, matches))
-    shifts = {name: each for name, each in found.items() if each}
+def measure_drift(matches: Sequence[Match], on_criteria: Mapping[str, Sequence[Match]] | None = None) -> VerdictDrift:
+    """`on_criteria` are the same pairs on each criterion after the first."""
+    shifts = _shifts(matches)
+    for criterion, more in (on_criteria or {}).items():
+        shifts |= {f"{criterion}.{name}": each for name, each in _shifts(more).items()}
     p_limit = ALPHA / len(shifts)
     moved = [name for name, each in shifts.items() if each.p_value < p_limit]
     changed = rate((after.case, before.outcome != after.outcome) for before, after in matches)
@@ -56,6 +57,12 @@ def measure_drift(matches: Sequence[Match]) -> VerdictDrift:
         moved=moved,
         changed=outcomes_of(match for match in matches if match.before.outcome != match.after.outcome),
     )
+
+
+def _shifts(matches: Sequence[Match]) -> dict[str, Shift]:
+    found = {name: shift_of(matches, value) for name, value in _FIGURES.items()}
+    found["order_agreement"] = shift(map(_within_and_across, matches))
+    return {name: each for name, each in found.items() if each}
 
 
 def _within_and_across(match: Match) -> tuple[str, float, float]:
