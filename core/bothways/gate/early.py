@@ -2,7 +2,7 @@
 
 Each check of the gate becomes a claim about a sum over all cases, which `TotalExceeds` tests. A stop gives another
 exit status than the full run with a chance of 5% at most:
-- If the full run would not pass, one of its checks is not met, and a pass needs that very check cleared, at 5%.
+- If the full run would not pass, one of its checks is not met, and a pass needs that very check cleared, at 5% or less.
 - If it would pass, every claim against it is false, and their weighted evidence reaches 20 with a chance of 5%.
 
 Once a pass is out of reach, the decision is `judge_unreliable` or `fail` if that is proven too, and otherwise
@@ -33,6 +33,8 @@ Case: TypeAlias = Sequence[JudgedPair]
 Weighted: TypeAlias = list[tuple[Claim, float]]
 
 _BAR = 1 / ALPHA
+# A false pass is the worst fault, so the release line itself is cleared at 2.5%.
+_RELEASE_CAUTION = 2
 # By how often each is what blocks a release.
 _GROUP_SHARES = {"judge": 0.22, "short": 0.72, "worse": 0.06}
 _LIMIT_SHARES = {"flip_rate": 0.65, "slot_a_share": 0.125, "invalid_rate": 0.1}
@@ -102,13 +104,15 @@ class EarlyStop:
         # Several criteria share the chance of a wrong stop, and several candidates that of a wrong pass.
         self._out_of_reach |= against >= _BAR * self._evidence.criteria
         bar = _BAR * self._evidence.candidates
-        judge_cleared = self._picks >= self._evidence.rules.min_picks and _proven(self._judge_cleared_by, bar)
+        judge_cleared = self._picks >= self._evidence.rules.min_picks and all(
+            claim.peak >= bar for claim in self._judge_cleared_by
+        )
         if not self._out_of_reach:
-            return (
-                "pass"
-                if self._may_pass and judge_cleared and _proven(self._release_cleared_by, bar)
-                else None
+            met = all(
+                claim.peak >= bar * (_RELEASE_CAUTION if claim.check == "release" else 1)
+                for claim in self._release_cleared_by
             )
+            return "pass" if self._may_pass and judge_cleared and met else None
         if evidence["judge"] >= _BAR:
             return "judge_unreliable"
         if judge_cleared and evidence["worse"] >= _BAR:
@@ -188,10 +192,6 @@ def _may_pass(evidence: Evidence) -> bool:
 
 def _labelled_winners(pairs: Iterable[JudgedPair]) -> list[JudgedPair]:
     return [pair for pair in pairs if pair.differs and pair.label in SIDES]
-
-
-def _proven(claims: Iterable[Claim], bar: float) -> bool:
-    return all(claim.peak >= bar for claim in claims)
 
 
 def _shared(claims: Sequence[tuple[Claim, bool]]) -> Weighted:

@@ -104,6 +104,11 @@ def measure_verbosity(
     )
 
 
+def length_bucket(pair: JudgedPair) -> str:
+    """The `length_ratio` of the bucket that holds a pair."""
+    return next(name for name, held in _BUCKETS.items() if length_group(pair, _EDGES) in held)
+
+
 def length_bias(labelled: Sequence[JudgedPair], method: IntervalMethod) -> LengthBias | None:
     sides: dict[bool, list[JudgedPair]] = {False: [], True: []}
     for pair in with_clear_winner(labelled):
