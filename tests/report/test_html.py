@@ -176,7 +176,12 @@ def test_the_address_holds_the_filters_the_search_and_the_open_pair(opened):
 def test_every_count_leads_to_as_many_pairs(opened):
     rows = pairs([WIN] * 5 + [LOSS] * 4 + [FLIP] * 3 + [UNSTABLE, INVALID, WIN, WIN])
     rows[-1]["candidate"] = None
-    recorded([row | {"category": [None, "a & b", "c"][n % 3]} for n, row in enumerate(rows)])
+    recorded(
+        [
+            row | {"category": [None, "a & b", "c"][n % 3], "label": ["tie", "baseline"][n % 2]}
+            for n, row in enumerate(rows)
+        ]
+    )
     page = opened()
     followed = page.evaluate(
         """() => [...document.querySelectorAll("td a, .legend a")].map((link) => {

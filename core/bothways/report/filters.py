@@ -1,10 +1,11 @@
 """The filters of the pair list, and the words for their values. A page's address holds the values."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 from urllib.parse import urlencode
 
-from bothways.model import FLIPS, INCONSISTENT
+from bothways.model import FLIPS, INCONSISTENT, LABELS, OUTCOMES
 from bothways.report.printable import printable
 from bothways.report.view import RunView
 from bothways.report.wording import KIND_NAMES, KINDS
@@ -17,6 +18,7 @@ _ORDER = (*INCONSISTENT, "invalid", "baseline", "unanswered", "candidate", "tie"
 BADGES = {kind: KIND_NAMES[kind].partition(",")[0] for kind in _ORDER} | {"skipped": "Skipped"}
 RANKS = {kind: rank for rank, kind in enumerate(BADGES)}
 MEANINGS = {
+    "judged": "Judged in both orders",
     "inconsistent": "Inconsistent: flipped or unstable",
     "flipped": "Flipped: the winner changed with the order",
     **KINDS,
@@ -38,6 +40,11 @@ _LABELS = {
     "any": "Labelled",
     "disagrees": "The label and the judge differ",
     "disputed": "Reviewers disagree",
+}
+_SAID = {"baseline": "the baseline", "candidate": "the candidate", "tie": "a tie", "invalid": "no verdict"}
+# The cells of the table of the judge against labels.
+_AGREEMENT = {"all": "Every pair that it counts"} | {
+    f"{label},{said}": f"Label: {_SAID[label]}. Judge: {_SAID[said]}" for label in LABELS for said in _SAID
 }
 
 
@@ -66,13 +73,22 @@ def report_controls(view: RunView) -> list[dict[str, Any]]:
             "theme", "Theme, written by a model", titles | {NO_THEME: "Fits no theme"}, shown=bool(titles)
         ),
         control("label", "Labels", _LABELS, shown=labelled),
+        control("reviewer", "Reviewer", shown=False),
+        control("agreement", "The judge against labels", _AGREEMENT, shown=False),
+        control("length", "Candidate's length / baseline's", shown=False),
         control("verdicts", "Verdicts in the two orders", shown=False),
     ]
 
 
+@cache
 def outcome_values(kind: str) -> list[str]:
     """The kind of pair, then the wider groups that it belongs to."""
-    groups = {"flipped": kind in FLIPS, "inconsistent": kind in INCONSISTENT, "skipped": kind == "unanswered"}
+    groups = {
+        "judged": kind in OUTCOMES,
+        "flipped": kind in FLIPS,
+        "inconsistent": kind in INCONSISTENT,
+        "skipped": kind == "unanswered",
+    }
     return [kind, *(group for group, holds in groups.items() if holds)]
 
 

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from bothways.judges.base import Reply
 from bothways.judges.parse import reasons
+from bothways.measure.agreement import resolved
+from bothways.measure.labelling import labelling_of
+from bothways.measure.verbosity import length_bucket
 from bothways.model import ORDERS, SIDES, Order
 from bothways.pairs.pair import Skipped
 from bothways.report import filters
@@ -14,6 +17,7 @@ from bothways.report.printable import printable
 from bothways.report.view import PairEntry, RunView
 from bothways.report.wording import skip_reason
 from bothways.resolve.outcomes import JudgedPair
+from bothways.store.records import finished
 
 Entry: TypeAlias = dict[str, Any]
 
@@ -49,6 +53,7 @@ class Matchup:
         themes = view.report.themes
         self._themes = themes.by_pair() if themes else {}
         self._themed = {(themes.criterion, group.standing) for group in themes.groups} if themes else set()
+        self._in_agreement = {own.criterion: _in_agreement(own) for own in self._criteria}
         # What sentences call the two sides.
         self.names = {side: f"the {side}" for side in SIDES}
 
@@ -105,8 +110,12 @@ class Matchup:
             result["standing"] = entry.standing
         if entry.standing and pair.outcome:
             result["verdicts"] = f"{pair.baseline_first},{pair.candidate_first}"
+            result["length"] = length_bucket(pair)
         if labels := filters.label_values(pair):
             result |= {"label": labels, "people": printable(self._people(pair))}
+            result["reviewer"] = [printable(reviewer or "unnamed") for reviewer, _ in pair.votes]
+        if pair.position in self._in_agreement[view.criterion]:
+            result["agreement"] = ["all", f"{pair.best_label},{resolved(pair)}"]
         if (view.criterion, entry.standing) in self._themed:
             result["theme"] = printable(self._themes.get(pair.position, filters.NO_THEME))
         return result
@@ -138,6 +147,12 @@ def _kind(pair: JudgedPair) -> str:
 def _kinds(view: RunView) -> list[str]:
     counted = {pair.position for pair in view.pairs}
     return [_kind(pair) if pair.position in counted else "uncounted" for pair in view.every_pair]
+
+
+def _in_agreement(view: RunView) -> set[int]:
+    """The positions of the pairs on which the judge's agreement with labels was measured."""
+    labelling = labelling_of(view.pairs, finished(view.run)[0].seed)
+    return {pair.position for pair in labelling.fair or labelling.every}
 
 
 def _skipped_entry(row: Row, output: Skipped, names: Mapping[str, str]) -> Parts:

@@ -15,8 +15,7 @@ from bothways.review.queue import SAMPLE, Answers, Queue, every, sample
 from bothways.review.reviewers import reviewer_named, shown_name
 from bothways.tables import Record, column_name, read_records, write_table
 from bothways.tables.cells import is_blank, keyword, name_in
-from bothways.tables.columns import missing_column
-from bothways.tables.records import shown
+from bothways.tables.records import missing_column, shown
 
 _ID = "id"
 _ANSWER = "better (A/B/tie)"
