@@ -24,12 +24,15 @@ class Runs:
     def start(self) -> Run:
         """Comes before anything that can fail, so that `latest` never means an older run that passed."""
         created = datetime.now(UTC).replace(microsecond=0)
-        run_id = f"{created:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
-        with writing(self._db):
-            cursor = self._db.execute(
-                "INSERT INTO runs (id, created) VALUES (?, ?)", (run_id, created.isoformat())
-            )
-        return Run(cursor.lastrowid or 0, run_id, created)
+        while True:
+            run_id = f"{created:%Y%m%d-%H%M%S}-{secrets.token_hex(3)}"
+            with writing(self._db):
+                cursor = self._db.execute(
+                    "INSERT OR IGNORE INTO runs (id, created) VALUES (?, ?)", (run_id, created.isoformat())
+                )
+            # A ranking starts hundreds of runs in a second, so an id can be taken.
+            if cursor.rowcount:
+                return Run(cursor.lastrowid or 0, run_id, created)
 
     def save(self, run: Run) -> None:
         plan, result = (part and part.model_dump_json() for part in (run.plan, run.result))
