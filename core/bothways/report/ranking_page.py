@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from bothways.report import filters
 from bothways.report.browser import EmbeddedPairs
+from bothways.report.document import RESULTS
 from bothways.report.html import filled_page
 from bothways.report.matchup import Entry, Matchup, Parts, Row
 from bothways.report.names import short_names
@@ -22,6 +23,7 @@ def ranking_page(ranking: Ranking, matchups: Sequence[RunView]) -> Iterator[str]
         ranking=ranking,
         sections=ranking_sections(ranking),
         short=short,
+        marks=RESULTS,
         numbers={each: str(number) for number, both in enumerate(sides) for each in (both, both[::-1])},
         pairs=_pairs(judged, short),
     )

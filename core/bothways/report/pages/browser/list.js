@@ -64,6 +64,7 @@ function extend(from, to) {
 }
 
 function pairRow(pair, place) {
+  const matchup = setup.matchups[pair.matchup ?? 0];
   const excerpt = distinctPart(pair.task ?? "").slice(0, 200);
   const marked = (text) => new Passage(text, { sought: drawn.sought }).marked();
   const onclick = (event) => {
@@ -76,9 +77,9 @@ function pairRow(pair, place) {
   const summary = make(
     "summary",
     { onclick },
-    badge(resultOf(pair, drawn.criterion).outcome[0], setup.matchups[pair.matchup ?? 0]),
+    badge(resultOf(pair, drawn.criterion).outcome[0], matchup),
     make("span.task", { dir: direction(excerpt) }, marked(excerpt)),
-    make("span.quiet.id", {}, marked(pair.id ?? "")),
+    make("span.quiet.id", {}, matchup.title ?? marked(pair.id ?? "")),
   );
   const row = make("details.pair", { place }, summary);
   return row;
