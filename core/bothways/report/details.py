@@ -86,7 +86,9 @@ def _categories(report: Report, most_rows: int) -> Section | None:
     rows = [
         [
             Linked(excerpt(name, 80), category=name),
-            *(f"{n:,}" for n in (each.cases, each.pairs, each.identical)),
+            f"{each.cases:,}",
+            linked_count(each.pairs, category=name, outcome="judged"),
+            linked_count(each.identical, category=name, outcome="identical"),
             *(
                 linked_count(n, category=name, standing=standing)
                 for standing, n in (("win", each.wins), ("loss", each.losses), ("tie", each.ties))

@@ -102,7 +102,7 @@ def _length(length: Verbosity) -> Section:
     rows = [
         [
             bucket.length_ratio,
-            f"{bucket.pairs:,}",
+            linked_count(bucket.pairs, length=bucket.length_ratio),
             estimate(bucket.win_rate, bucket.win_rate_interval),
             estimate(bucket.flip_rate, bucket.flip_rate_interval),
         ]
@@ -118,7 +118,7 @@ def _agreement(found: Agreement) -> Section:
         Linked(
             f"It agrees with {estimate(found.accuracy, found.accuracy_interval)} of {count(found.labelled, 'label')}"
             + (f", {found.chosen:,} of them on pairs chosen as inconsistent." if found.chosen else "."),
-            label="any",
+            agreement="all",
         ),
         "Flipped and unstable pairs count as ties here, and invalid pairs as wrong. Cohen's kappa, where 0 is "
         f"chance and 1 is full agreement, is {kappa}.",
@@ -134,7 +134,10 @@ def _agreement(found: Agreement) -> Section:
     )
     confusion = Table(
         ["Label", *(f"Judge: {said}" for said in found.confusion["tie"])],
-        [[label, *(f"{n:,}" for n in row.values())] for label, row in found.confusion.items()],
+        [
+            [label, *(linked_count(n, agreement=f"{label},{said}") for said, n in row.items())]
+            for label, row in found.confusion.items()
+        ],
     )
     return Section(
         "The judge against labels",
@@ -158,7 +161,10 @@ def _corrected(corrected: Corrected) -> Section:
 
 
 def _reviewers(people: Reviewers) -> Section:
-    rows = [[excerpt(name, 80) or "Unnamed", f"{labels:,}"] for name, labels in people.labels.items()]
+    rows = [
+        [excerpt(name, 80) or "Unnamed", linked_count(labels, reviewer=name or "unnamed")]
+        for name, labels in people.labels.items()
+    ]
     tables = [Table(["Reviewer", "Labels"], rows[:_MOST_ROWS])]
     if not people.shared:
         return Section("Reviewers", ["No pair has labels from more than one reviewer."], tables, key="people")

@@ -55,7 +55,7 @@ class Matchup:
         self._themed = {(themes.criterion, group.standing) for group in themes.groups} if themes else set()
         self._in_agreement = {own.criterion: _in_agreement(own) for own in self._criteria}
         # What sentences call the two sides.
-        self.names = {side: f"the {side}" for side in SIDES}
+        self.names: dict[str, str] = {side: f"the {side}" for side in SIDES}
 
     def rows(self) -> Iterator[Row]:
         for place, kinds in enumerate(zip(*map(_kinds, self._criteria), strict=True)):

@@ -3,7 +3,8 @@
 
 // Underscores are left alone, since they are far more often part of a name than emphasis.
 const EMPHASIS = /`([^`]{1,500})`|\*\*(?=\S)(.{1,500}?)\*\*|(?<![\w*\\])\*(?=[^\s*])([^*]{1,500})(?<=\S)\*(?![\w*])/gu;
-const JSON_VALUE = /("[^"\\]*(?:\\.[^"\\]*)*")(?=(:)?)|-?\d[\d.eE+-]*|true|false|null/g;
+// A string need not end. Otherwise each quotation mark of an open one would start a search to the end of the line.
+const JSON_VALUE = /("[^"\\]*(?:\\.[^"\\]*)*"?)(?=(:)?)|-?\d[\d.eE+-]*|true|false|null/g;
 const TABLE_CELL = /(?<=\|)(?:\\.|[^|\\])*(?=\|)/g;
 
 class Passage {
