@@ -250,6 +250,19 @@ def test_questions_pair_whatever_their_message_ids_and_earlier_turns_stay_in_the
     assert (row["baseline"], row["candidate"]) == ("Here", "There")
 
 
+def test_earlier_turns_that_the_task_lacks_stay_with_the_answer():
+    state = run_graph(
+        "a", {"content": "Here"}, start=[("user", "A tree?"), ("ai", "Oak."), ("user", "Where?")]
+    )
+    assert (
+        read(state, "Where?") == "[user]\nA tree?\n\n[assistant]\nOak.\n\n[user]\nWhere?\n\n[assistant]\nHere"
+    )
+
+
+def test_a_letters_signature_does_not_end_the_thinking():
+    assert read("Thinking: Hm.\n\nI agree.\nSignature: Ann\n\nThanks") == "I agree.\nSignature: Ann\n\nThanks"
+
+
 def test_a_chat_models_result_gives_its_answer():
     result = GenericFakeChatModel(messages=iter(["Yes"])).generate([[HumanMessage("Why?")]])
     assert read(result) == "Yes"

@@ -11,7 +11,8 @@ from bothways.pairs.held import Holder
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import by_case, pair_variants
-from bothways.pairs.prepare import PairMaker, rendered
+from bothways.pairs.prepare import PairMaker
+from bothways.pairs.rendered import rendered
 from bothways.pairs.roles import counterparts
 from tests.core.seen import judged_pairs, variant
 
@@ -47,7 +48,10 @@ def test_each_output_is_paired_once_or_counted(baseline, candidate, random):
     pairs, skipped = paired(baseline, candidate)
     assert 2 * len(pairs) + len(skipped) == len(baseline) + len(candidate)
     usable = [Counter(task for task, value in side if value) for side in (baseline, candidate)]
-    assert Counter(pair.task for pair in pairs) == usable[0] & usable[1]
+    rows = [Counter(task for task, _ in side) for side in (baseline, candidate)]
+    made, most = Counter(pair.task for pair in pairs), usable[0] & usable[1]
+    assert made <= most
+    assert all(made[task] == most[task] for task in most if rows[1][task] <= rows[0][task])
     lost = Counter(item.task for item in skipped if item.unanswered)
     assert all(0 < lost[task] <= count for task, count in usable[0].items() if not usable[1][task])
     shuffled, _ = paired(random.sample(baseline, len(baseline)), random.sample(candidate, len(candidate)))
@@ -189,6 +193,22 @@ def test_a_missing_trial_is_unanswered_unless_the_candidate_was_run_fewer_times(
 ):
     report, _ = judged_pairs(trials("old", baseline), trials("newer", candidate))
     assert report.unanswered == unanswered
+
+
+@pytest.mark.parametrize("numbered", [True, False])
+def test_a_candidates_further_trials_do_not_hide_its_failures(numbered):
+    outputs = [
+        {"input": f"q{case}", "value": "newer" if n == case % 5 else None, "trial": n * numbered}
+        for case in range(200)
+        for n in range(5)
+    ]
+    report, _ = judged_pairs(trials("old", [1] * 200), variant("new", outputs))
+    assert (report.unanswered, report.gate.decision) == (pytest.approx(160, abs=15), "fail")
+
+
+def test_two_sources_that_seem_exchanged_are_pointed_out():
+    report, _ = judged_pairs(trials("new", [1]), trials("old", [1]))
+    assert any("wrong way round" in note for note in report.notes)
 
 
 def test_a_case_that_was_never_asked_is_left_out_and_counted():

@@ -101,6 +101,19 @@ def test_a_files_own_labels_are_mapped_by_value_or_ignored():
     assert [row["label"] for row in judged_pairs(rows, columns={"label": ""})[1]] == [None] * 4
 
 
+@pytest.mark.parametrize("name", ["labels", "winner", "preference", "human"])
+def test_a_column_that_may_hold_labels_is_refused_with_the_flag(name):
+    rows = [PAIR | {name: None}, PAIR | {"input": "r", name: "Baseline"}]
+    with pytest.raises(bothways.InputError, match=f"--column label={name}"):
+        judged_pairs(rows)
+    assert judged_pairs(rows, columns={"label": name})[1][1]["label"] == "baseline"
+    assert judged_pairs(rows, columns={"label": ""})[0].unseen_columns == [name]
+
+
+def test_a_category_under_a_common_name_groups_the_figures():
+    assert only_row([PAIR | {"categories": "refunds"}])["category"] == "refunds"
+
+
 def test_an_id_is_never_the_task():
     rows = [{"question_id": 7, "baseline": "a", "candidate": "b"}]
     with pytest.raises(bothways.InputError, match="holds no question") as refusal:

@@ -16,11 +16,13 @@ _THINKING = re.compile(
       | <\|begin_of_thought\|>.*?(?:<\|end_of_thought\|>|\Z)
       | (?:<\|start\|>assistant)?<\|channel\|>analysis.*?(?:<\|channel\|>final<\|message\|>|\Z)
       # Promptfoo writes the rest. Without a signature, only the first blank line is sure to come before the answer.
-      | Thinking:\ .*?\nSignature:\ \S*(?:\n\n|\Z)
+      | Thinking:\ .*?\nSignature:\ (?=\S{24}|\S*\d)[\w+/=-]+(?:\n\n|\Z)
       | (?:Redacted\ )?Thinking:\ .*?\n\n
     )""",
     re.DOTALL | re.VERBOSE,
 )
+# A model that is stuck in a loop may write thousands, and each may be searched to the end of the text.
+_MOST_THINKING_BLOCKS = 20
 # Where the chat template opens the thinking, the output holds only its end.
 _THINKING_END = "\n</think>\n"
 # What FastChat and Arena-Hard store for a failed call, and how OpenAI's and Anthropic's SDKs print an exception.
@@ -87,7 +89,9 @@ def _from_text(text: str, keep_thinking: bool) -> Answer:
 
 def _answer_start(text: str) -> int:
     start = 0
-    while found := _THINKING.match(text, start):
+    for _ in range(_MOST_THINKING_BLOCKS):
+        if not (found := _THINKING.match(text, start)):
+            break
         start = found.end()
     if not start and (end := text.find(_THINKING_END)) >= 0:
         before = text[:end]
@@ -117,4 +121,7 @@ def _without_echo(value: Any, task: str) -> Any:
             start = index + 1
         elif not ((said := render(message)) and said in task):
             break
+    if any(message["role"] == "user" for message in value[start:]):
+        # The task lacks the earlier turns, as when a checkpoint supplied them.
+        return [message for message in value if message["role"] != "system"]
     return value[start:] or ""

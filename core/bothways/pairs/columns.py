@@ -6,8 +6,7 @@ from typing import Any
 
 from bothways.errors import InputError, nearest
 from bothways.model import ORDERS
-from bothways.pairs.fields import field_at
-from bothways.pairs.prepare import ID_NAMES
+from bothways.pairs.fields import ID_NAMES, field_at
 from bothways.pairs.settings import SourceSettings
 from bothways.tables.records import ColumnsError, Record, column_name, missing_column
 
@@ -34,9 +33,9 @@ _COMMON_NAMES = {
     "context": ("contexts", "retrieved_context", "retrieved_contexts", "retrieval_context"),
     "baseline_context": ("baseline_contexts",),
     "candidate_context": ("candidate_contexts",),
-    "label": ("human_label", "human_preference", "human_choice", "human_winner"),
+    "label": ("human_label", "human_preference", "human_choice", "human_winner", "human_verdict"),
     "case": ("case_id",),
-    "category": ("category_name",),
+    "category": ("category_name", "categories"),
     "variant": ("variant_name",),
     "trial": ("trial_index", "trial_number"),
     "model": ("model_name", "model_id"),

@@ -5,6 +5,9 @@ from typing import Any
 
 from bothways.pairs.render import as_data, plain
 
+# Names under which a harness numbers its rows. An app's own `order_id` is part of its task.
+ID_NAMES = frozenset({"id", "uid", "uuid", "qid", "question_id", "test_id", "case_id", "item_id", "row_id"})
+
 
 def field_at(holder: Any, path: str) -> Any:
     """None if there is nothing at the path. A number steps into a list, from its end if it is negative."""

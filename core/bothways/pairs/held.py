@@ -12,8 +12,8 @@ from typing import IO
 
 from bothways.errors import ServiceError
 from bothways.model import Side
-from bothways.pairs.prepare import Rendered, lookup
 from bothways.pairs.render import case_of
+from bothways.pairs.rendered import Rendered, lookup
 
 _CHARACTERS_IN_MEMORY = 8_000_000
 

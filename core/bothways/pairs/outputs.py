@@ -80,7 +80,7 @@ class Variant:
     # How many rows of its suite it has not delivered yet. A run with any cannot pass.
     pending: int = 0
     # The platform's own layout makes it the baseline of two, as Promptfoo's first column. The order in which
-    # rows were stored is no such layout.
+    # rows were stored does not count.
     default_baseline: bool = False
     # A file's columns that the judge does not see.
     unseen_columns: Collection[str] = ()

@@ -7,7 +7,7 @@ from typing import Any
 from bothways import model
 from bothways.errors import InputError
 from bothways.model import Label, Verdict
-from bothways.pairs.columns import BY_CRITERION, VERDICTS, Columns, located
+from bothways.pairs.columns import BY_CRITERION, VERDICTS, Columns, Layout, located
 from bothways.pairs.judgment_cells import label_word, parse_label, parse_verdict
 from bothways.pairs.outputs import Output, Recorded, Row, Rows
 from bothways.pairs.pair import Skipped
@@ -20,6 +20,20 @@ from bothways.tables.records import ColumnsError, Record, column_name, listed, m
 # How the reports list an output that made no pair.
 _SKIP_COLUMNS = {"skipped", "side", "unanswered"}
 _BARE = {verdict: Recorded(verdict) for verdict in model.VERDICTS}
+_MAY_BE_LABELS = frozenset(
+    {
+        "labels",
+        "winner",
+        "preference",
+        "preferred",
+        "choice",
+        "better",
+        "human",
+        "annotation",
+        "vote",
+        "gold_label",
+    }
+)
 _MIRRORED: dict[Label, Label] = {"baseline": "candidate", "candidate": "baseline", "tie": "tie"}
 
 
@@ -66,6 +80,8 @@ class _PairReader:
         if "history" in cells:
             shared["input"] = conversation(cells["history"], shared["input"]) or shared["input"]
         row = Row(baseline=Output(**shared), candidate=Output(**shared), place=record.place)
+        if "label" not in cells and "label" not in self.columns.mapped:
+            _refuse_unused_labels(record, layout)
         if not self._about_others:
             self._add_judgments(row, cells)
         judged = bool(row.baseline_first or row.candidate_first)
@@ -144,6 +160,16 @@ class _PairReader:
     def _label(self, cell: Any, place: str) -> Label | None:
         label = parse_label(cell, place, self._meanings)
         return _MIRRORED[label] if label and self._mirrored else label
+
+
+def _refuse_unused_labels(record: Record, layout: Layout) -> None:
+    """Such a column may hold people's labels, which can block a pass, or another judge's verdicts."""
+    for name in _MAY_BE_LABELS.intersection(layout.own):
+        if (word := label_word(record.values[name])) in _MIRRORED:
+            raise InputError(
+                f"{record.place}: the column {name!r} holds {word!r}, as a label would. If people chose these, "
+                f"add --column label={name}. To ignore them, add --column label="
+            )
 
 
 def _criterion_cells(name: str, cells: dict[str, Any], *, first: bool) -> dict[str, Any]:

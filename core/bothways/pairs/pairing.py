@@ -13,8 +13,9 @@ from bothways.pairs.held import Held
 from bothways.pairs.joins import refuse_different_questions
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
-from bothways.pairs.prepare import PairMaker, Rendered, rendered
+from bothways.pairs.prepare import PairMaker
 from bothways.pairs.render import digest
+from bothways.pairs.rendered import Rendered, rendered
 from bothways.pairs.settings import SourceSettings
 
 Key: TypeAlias = Callable[[Held], str | None]
@@ -177,12 +178,11 @@ def _pair_trials(
     if len(baselines) == len(candidates) == 1:
         yield from pair_row(baselines[0], candidates[0], maker)
         return
-    matches, spare_baselines, spare_candidates = _matched(
-        in_trial_order(baselines), in_trial_order(candidates)
-    )
+    candidates, surplus = _without_surplus(in_trial_order(candidates), len(baselines))
+    matches, spare_baselines, spare_candidates = _matched(in_trial_order(baselines), candidates)
     for baseline, candidate in matches:
         yield from pair_row(baseline, candidate, maker)
-    for item in spare_candidates:
+    for item in (*spare_candidates, *surplus):
         yield maker.skipped(item, "extra_trial" if baselines else "candidate_only")
     owed = absences.trials_due(len(baselines)) - len(candidates)
     for number, item in enumerate(spare_baselines):
@@ -195,6 +195,17 @@ def _pair_trials(
 def in_trial_order(trials: list[Rendered]) -> list[Rendered]:
     # The text settles equal trial numbers, so that row order cannot.
     return sorted(trials, key=lambda item: (item.output.trial, not item.usable, digest(item.text)))
+
+
+def _without_surplus(trials: list[Rendered], most: int) -> tuple[list[Rendered], list[Rendered]]:
+    """The candidate's trials that count, and those past the baseline's number, which must not hide a failure."""
+    if all(item.usable for item in trials):
+        return trials, []
+    # Where trial numbers are equal, a digest draws fairly between the failed trials and the others.
+    drawn = sorted(
+        range(len(trials)), key=lambda at: (trials[at].output.trial, digest(trials[at].case, str(at)))
+    )
+    return [trials[at] for at in sorted(drawn[:most])], [trials[at] for at in drawn[most:]]
 
 
 def _matched(

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from bothways.errors import InputError
 from bothways.pairs.columns import Columns, located
+from bothways.pairs.fields import ID_NAMES
 from bothways.pairs.output_rows import Read, outputs_in, variants_in
 from bothways.pairs.outputs import Output, Rows, Variant
 from bothways.pairs.pair_rows import rows_from_records
-from bothways.pairs.prepare import ID_NAMES
 from bothways.pairs.row_fields import RowFields
 from bothways.pairs.settings import SourceSettings
 from bothways.tables.records import Record, column_name, missing_column

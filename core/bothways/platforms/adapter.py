@@ -26,7 +26,8 @@ class RowScore:
     candidate: Any
     baseline: Any = None
     win: float | None = None
-    flip: int | None = None
+    # 1 or 0; in a ranking, the share of its match-ups that flipped.
+    flip: float | None = None
     # None for an output that made no pair.
     outcome: Outcome | None = None
     # The baseline's name, the outcome and the judge's reasons, as plain text.

@@ -21,8 +21,9 @@ from bothways.pairs.pairing import (
     pair_row,
     pair_variants,
 )
-from bothways.pairs.prepare import PairMaker, rendered
+from bothways.pairs.prepare import PairMaker
 from bothways.pairs.render import digest, storable
+from bothways.pairs.rendered import rendered
 from bothways.pairs.settings import SourceSettings
 from bothways.platforms.sources import Chosen, Matchup, Pulled
 from bothways.store.database import Store

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from bothways.model import Side
 from bothways.pairs.outputs import Output, Variant
 from bothways.pairs.pairing import in_trial_order
-from bothways.pairs.prepare import Rendered, rendered
 from bothways.pairs.render import digest
+from bothways.pairs.rendered import Rendered, rendered
 from bothways.platforms.adapter import RowScore
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from bothways.model import Side
 from bothways.pairs.from_python import table_from_python
 from bothways.pairs.held import Held, Holder
 from bothways.pairs.outputs import Rows, Variant
-from bothways.pairs.prepare import rendered
+from bothways.pairs.rendered import rendered
 from bothways.pairs.roles import baseline_by_name, counterparts
 from bothways.pairs.settings import SourceSettings
 from bothways.platforms.adapter import Adapter
@@ -240,10 +240,16 @@ def _across(sources: Sequence[Source], settings: SourceSettings, names: list[str
     if is_unnamed and len(base.variants) > 1 and len(pulls[0].variants) > 1:
         return _column_by_column(base, pulls[0], settings)
     baseline = _only(base, settings, settings.baseline, "baseline")
-    return [
-        Matchup(baseline, _only(pulled, settings, name, "candidate"))
-        for pulled, (_, name) in zip(pulls, wanted, strict=True)
+    chosen = [
+        _only(pulled, settings, name, "candidate") for pulled, (_, name) in zip(pulls, wanted, strict=True)
     ]
+    return [Matchup(baseline, candidate, _exchanged(baseline, candidate)) for candidate in chosen]
+
+
+def _exchanged(baseline: Chosen, candidate: Chosen) -> str | None:
+    if baseline_by_name(baseline.variant, candidate.variant) is not candidate.variant:
+        return None
+    return f"The first source, {baseline.name!r}, is the baseline. By their names, the two are the wrong way round."
 
 
 def _column_by_column(baselines: Pulled, candidates: Pulled, settings: SourceSettings) -> list[Matchup]:

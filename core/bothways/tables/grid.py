@@ -26,7 +26,7 @@ class Header(NamedTuple):
 
 
 def find_header(rows: Iterable[Sequence[str]], expected: Set[str]) -> Header:
-    """The first row with the most expected names, or failing that the first that is no title."""
+    """The first row with the most expected names, or failing that the first that is not a title."""
     found = (
         Header(_matches(cells, expected), _filled(cells), number)
         for number, cells in enumerate(islice(rows, ROWS_SEARCHED), 1)

@@ -35,13 +35,18 @@ def read_records(path: str | Path, *, expected: Collection[str]) -> Iterator[Rec
 
 
 def has_more_rows(path: str | Path, limit: int, *, expected: Collection[str]) -> bool:
-    """Quick for a file that is well under the limit, since its rows are then not parsed."""
+    """True only if it certainly has. The rows of a file that seems to be under the limit are not parsed."""
     with _explained(path):
         located = _located(path)
         if (suffix := _suffix(located)) in (*_DELIMITED, *_JSON):
             mark = b"{" if suffix == ".json" else b"\n"
             with _opened(located) as file:
-                if sum(block.count(mark) for block in iter(partial(file.read, _BLOCK_BYTES), b"")) < limit:
+                blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
+                marks = next(blocks, b"").count(mark)
+                # Where the first block stands for the rest, a file that is far under the limit is not read on.
+                foreseen = marks * (located.stat().st_size / _BLOCK_BYTES + 1)
+                is_small = foreseen < limit / 2 and located.suffix.lower() != ".gz"
+                if is_small or marks + sum(block.count(mark) for block in blocks) < limit:
                     return False
         elif suffix == ".parquet":
             from bothways.tables.parquet import row_count
