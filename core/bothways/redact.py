@@ -15,26 +15,10 @@ _ADDRESS_NAME = re.compile(
 )
 # A shorter value is a placeholder such as "none", and would blank ordinary words.
 _SHORTEST_SECRET = 8
-# Nothing marks a token in a path, so every longer segment counts as one, except these.
-_KNOWN_SEGMENTS = frozenset(
-    [
-        "anthropic",
-        "braintrust",
-        "chat",
-        "completions",
-        "compatible-mode",
-        "deployments",
-        "inference",
-        "langfuse",
-        "locations",
-        "messages",
-        "observability",
-        "openrouter",
-        "projects",
-        "responses",
-        "serving-endpoints",
-        "v1beta1",
-    ]
+# Nothing marks a token in a path, so every segment counts as one but a short word, a version or a known name.
+_PLAIN_SEGMENT = re.compile(
+    "[a-z]{0,7}|v[0-9]+(alpha|beta)?[0-9]?|anthropic|braintrust|completions|compatible-mode|deployments|inference"
+    "|langfuse|locations|messages|observability|openrouter|projects|redacted|responses|serving-endpoints"
 )
 # A password may hold "/", "#" or "@" unescaped, which a URL parser would take for the end of the host.
 _LOGIN = r"[^/:\s\[]*:(?!\d+[/?#])\S*|[^/?#\s]*"
@@ -60,22 +44,11 @@ class _Url(NamedTuple):
         assert parts
         return cls(*parts.groups(""))
 
-    @property
-    def tokens_in_path(self) -> list[str]:
-        return [
-            segment
-            for before, segment in pairwise(self.path.split("/"))
-            if len(segment) >= _SHORTEST_SECRET
-            and segment not in (*_KNOWN_SEGMENTS, "redacted")
-            and before != "deployments"
-        ]
-
 
 def public_url(url: str) -> str:
     """The address without any part that can hold a credential."""
     parts = _Url.of(url)
-    tokens = parts.tokens_in_path
-    path = "/".join("redacted" if segment in tokens else segment for segment in parts.path.split("/"))
+    path = "/".join(each if _PLAIN_SEGMENT.fullmatch(each) else "redacted" for each in parts.path.split("/"))
     return parts.scheme + parts.host + path
 
 
@@ -88,8 +61,12 @@ def credentials_in(url: str) -> list[str]:
     parts = _Url.of(url)
     fields = (field.partition("=") for field in re.split("[?&#]", parts.query_and_fragment))
     found = [value or name for name, _, value in fields if name != "api-version"]
-    # A plain word is blanked only as a part of a path, since it may also stand in ordinary text.
-    found += [f"/{token}" if token.isalpha() and len(token) < 16 else token for token in parts.tokens_in_path]
+    for before, segment in pairwise(parts.path.split("/")):
+        # Azure's deployments are named after models, which ordinary text names too.
+        if not _PLAIN_SEGMENT.fullmatch(segment) and before != "deployments":
+            # For the same reason, a word or a short token is blanked only as a part of a path.
+            could_be_text = len(segment) < (16 if segment.isalpha() else _SHORTEST_SECRET)
+            found.append(f"/{segment}" if could_be_text else segment)
     if parts.login:
         user, _, password = parts.login.partition(":")
         basic = b64encode(unquote(f"{user}:{password}").encode(errors="replace")).decode()

@@ -36,9 +36,9 @@ def test_a_public_url_holds_no_credential(place, secret):
     "url",
     [
         "https://generativelanguage.googleapis.com/v1beta/openai",
-        "https://mine.openai.azure.com/openai/deployments/gpt-4o-mini",
+        "https://mine.openai.azure.com/openai/v1",
         "http://[::1]:3000/langfuse",
-        "http://localhost:8080/v1/@cf/meta",
+        "http://localhost:8080/v1/meta",
     ],
 )
 def test_an_ordinary_address_stays_as_it_is(url):
@@ -62,6 +62,15 @@ def released_identity(endpoint, prompt):
     """The fields and the fingerprint that format 1 of the store holds."""
     fields = {"provider": "openai", "model": "m", "endpoint": endpoint, "settings": {}, "prompt": prompt}
     return fields, sha256(json.dumps(fields, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:16]
+
+
+@pytest.mark.parametrize("path", ["s3cret", "deployments/s3cret-t0ken"])
+def test_a_short_token_or_one_in_a_deployments_place_is_not_kept(monkeypatch, path):
+    monkeypatch.setenv("OPENAI_BASE_URL", url := f"http://127.0.0.1:9/{path}/v1")
+    identity = loaded("openai:m").identity
+    fields, fingerprint = released_identity(url, identity.prompt)
+    assert "s3cret" not in scrub_stored(json.dumps({"judge": fields})) + identity.model_dump_json()
+    assert identity.fingerprint == fingerprint
 
 
 def test_a_judge_keeps_its_fingerprint_without_the_token(monkeypatch):

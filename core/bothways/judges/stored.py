@@ -34,7 +34,9 @@ def _scrubbed_document(document: dict[str, Any]) -> Any:
     addresses = re.findall(r"\w+://[^\s\"]+", orjson.dumps(document["judge"]).decode())
     secrets = [secret for address in addresses for secret in credentials_in(address)]
     scrubbed = with_each_text(document, lambda text: _scrubbed_text(text, secrets))
-    return scrubbed | {"judge": judge.model_dump(mode="json") if secrets else document["judge"]}
+    return scrubbed | {
+        "judge": judge.model_dump(mode="json") if judge.pinned_fingerprint else document["judge"]
+    }
 
 
 def _scrubbed_text(text: str, secrets: list[str]) -> str:
