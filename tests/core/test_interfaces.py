@@ -92,6 +92,11 @@ def test_gate_after_a_failed_run_does_not_fall_back_on_an_older_pass():
     assert command.bothways("gate").exit_code == 3
 
 
+def test_nor_after_a_run_whose_arguments_were_all_empty():
+    run()
+    assert [command.bothways(name).exit_code for name in ("run", "gate")] == [2, 3]
+
+
 def test_a_runs_own_pairs_file_gives_its_figures_again():
     run(made=[*PASSING, {"input": "q", "baseline": "a", "candidate": None}])
     first = saved_report()

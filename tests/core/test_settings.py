@@ -172,3 +172,21 @@ def test_nor_are_those_in_a_folder_that_anyone_may_write_to(monkeypatch):
     Path("public").chmod(0o1777)
     monkeypatch.chdir("public/mine")
     assert load_settings().release == "not-worse"
+
+
+@pytest.mark.parametrize("failure", [(), ("--policy", "typo")])
+def test_a_run_in_a_subfolder_is_the_projects_latest(monkeypatch, tmp_path, failure):
+    Path("bothways.toml").touch()
+    Path("evals").mkdir()
+    assert run().exit_code == 0
+    monkeypatch.chdir("evals")
+    run(*failure, made=rows(baseline=60))
+    monkeypatch.chdir(tmp_path)
+    assert command.bothways("gate").exit_code in (1, 3)
+
+
+def test_a_subfolder_keeps_a_store_that_it_already_has(monkeypatch):
+    Path("bothways.toml").touch()
+    Path("evals/.bothways").mkdir(parents=True)
+    monkeypatch.chdir("evals")
+    assert load_settings().home == Path(".bothways")

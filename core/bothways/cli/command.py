@@ -63,7 +63,7 @@ class StartsRun(Command):
         except Exit:
             raise
         except Exception:
-            if words and "--dry-run" not in words:
+            if "--dry-run" not in words:
                 from bothways.pipeline import started
 
                 values = dict(pairwise(words))

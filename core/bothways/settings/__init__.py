@@ -16,10 +16,10 @@ from bothways.review.settings import ReviewSettings
 from bothways.section import UserPath, validated
 from bothways.settings.places import (
     VARIABLES,
-    committed_files,
     from_file,
     from_variables,
     overlaid,
+    project_files,
     settings_file,
 )
 from bothways.swap.settings import SwapSettings
@@ -84,7 +84,7 @@ def load_settings(**arguments: Any) -> Settings:
         ("variable", VARIABLES, from_variables(Settings)),
         ("argument", "arguments", {name: value for name, value in arguments.items() if value is not None}),
     ]
-    merged = committed_files(file, Settings)
+    merged = project_files(file, Settings)
     set_by = {}
     for origin, place, values in places:
         merged = overlaid(merged, values)

@@ -27,10 +27,13 @@ def settings_file() -> Path:
     return next((folder / FILE for folder in _upwards() if (folder / FILE).exists()), FILE)
 
 
-def committed_files(settings: Path, model: type[BaseModel]) -> dict[str, Any]:
-    """The nearest such files, up to the folder of bothways.toml. A new one belongs in that folder."""
+def project_files(settings: Path, model: type[BaseModel]) -> dict[str, Any]:
+    """The nearest calibration, label file and store, up to the folder of bothways.toml, where new ones belong."""
     folders = [f for f in _upwards() if not settings.exists() or len(f.parts) <= len(settings.parent.parts)]
-    names = {name: model.model_fields[name].default for name in _COMMITTED if name in model.model_fields}
+    names = {name: model.model_fields[name].default for name in _COMMITTED}
+    if settings.exists():
+        # One project has one store, so that `gate` cannot miss a run that failed in a subfolder.
+        names["home"] = model.model_fields["home"].default
     return {
         name: next((folder / file for folder in folders if (folder / file).exists()), settings.parent / file)
         for name, file in names.items()
@@ -84,8 +87,10 @@ def from_variables(model: type[BaseModel]) -> dict[str, Any]:
 def folder_despite_errors(name: str, arguments: Mapping[str, Any], model: type[BaseModel]) -> Path | None:
     """`out` or `home` if it is set, for a command whose settings could not be loaded."""
     named = arguments.get(name) or os.environ.get(_PREFIX + name.upper())
+    file = settings_file()
     with suppress(InputError):
-        named = named or from_file(settings_file(), model).get(name)
+        named = named or from_file(file, model).get(name)
+    named = named or project_files(file, model).get(name)
     return Path(str(named)).expanduser() if named else None
 
 
