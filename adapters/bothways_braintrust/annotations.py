@@ -73,7 +73,7 @@ def _scores(wanted: dict[str, float | None], root: Span, scored: Sequence[Span])
     return {"scores": changed} if changed else {}
 
 
-def _metrics(flips: Mapping[str, int | None], root: Span) -> Event:
+def _metrics(flips: Mapping[str, float | None], root: Span) -> Event:
     changed = {name: flip for name, flip in flips.items() if root.metrics.get(name) != flip}
     if None not in changed.values():
         return {"metrics": changed} if changed else {}
@@ -82,7 +82,7 @@ def _metrics(flips: Mapping[str, int | None], root: Span) -> Event:
     return {"metrics": kept, "_merge_paths": [["metrics"]]}
 
 
-def _tags(flips: Mapping[str, int | None], root: Span) -> Event:
+def _tags(flips: Mapping[str, float | None], root: Span) -> Event:
     added = [tag for tag, flip in flips.items() if flip and tag not in root.tags]
     removed = [tag for tag, flip in flips.items() if not flip and tag in root.tags]
     # The user's tags go along, which is right whether the server joins lists or replaces them.

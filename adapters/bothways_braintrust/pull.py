@@ -121,7 +121,7 @@ def _rated(table: Table, roots: Sequence[Span], name: str) -> list[Span]:
     scores = catalog.listed(table.account, "project_score", project_id=table.address.project_id)
     if name not in (known := [score.name for score in scores]):
         raise InputError(
-            f"No row of {table.address.url} has the score {name!r}, and it is no review score of the "
+            f"No row of {table.address.url} has the score {name!r}, and it is not a review score of the "
             f"project. Check label_score. Nearest: {nearest(name, known)}."
         )
     return []

@@ -42,6 +42,11 @@ async def _settle(api: Api, writers: list["_Writer"]) -> None:
 async def check_push(api: Api, planned: PlannedPush) -> None:
     """Counts the deletions that no verdict could avoid."""
     candidate = _of_this_project(api, planned.candidate)
+    whole = Target(experiment=candidate.experiment)
+    comparison = Comparison(api, planned.base_prefix, planned.criteria, [whole])
+    if candidate.experiment and not await comparison.stored():
+        # Nothing was pushed before, and reading the rows would take a request for each hundred.
+        return
     prefixes = [planned.base_prefix, *(f"{planned.base_prefix}_{name}" for name in planned.criteria)]
     wanted = {}
     for row in (row for row in planned.rows if row.candidate):
@@ -50,8 +55,8 @@ async def check_push(api: Api, planned: PlannedPush) -> None:
         want.scores = {f"{prefix}_{ending}": Value(0, "") for prefix in prefixes for ending in endings}
         wanted[target] = want
     # The experiment's scores list the deletions that are already queued.
-    targets = [*wanted, Target(experiment=candidate.experiment)]
-    stored = await Comparison(api, planned.base_prefix, planned.criteria, targets).stored()
+    comparison.targets = [whole, *wanted]
+    stored = await comparison.stored()
     _refuse_deletions(api, plan(wanted, stored).deletions, "would have to delete")
     judged = {target for target, want in wanted.items() if want.scores}
     in_full = [score for score in stored if target_of(score) in judged and note_in(score, "rows") != "some"]

@@ -12,7 +12,7 @@ from bothways.platforms.contract import (
     assert_scores_match,
     prefers_longer,
 )
-from tests.braintrust.helpers import experiment
+from tests.braintrust.helpers import always, experiment
 from tests.braintrust.standin import PAYLOAD_BYTES
 from tests.support.command import bothways as cli
 
@@ -198,3 +198,14 @@ def test_logs_get_scores_even_after_losing_their_tag_and_other_logs_are_left_alo
     assert cli("push").exit_code == 0
     wins = {span["id"]: (span["scores"] or {}).get("bothways_win") for span in platform.spans("logs")}
     assert wins == {"old": None, "new": 1, "earlier": 0}
+
+
+def test_a_ranking_gives_each_variant_its_scores(platform):
+    names = ("much better", "main", "no")
+    for name in names:
+        platform.evaluate(name, [{"input": f"Q{n}"} for n in range(3)], always(name))
+    ranking = bothways.rank(*map(platform.source, names), judge=prefers_longer, push=True)
+    for each, win in zip(ranking.variants, (1, 0.5, 0), strict=True):
+        assert platform.scores("bothways", each.name)["win"] == [win] * 3
+        assert platform.metadata(each.name)["bothways"]["rating"] == each.rating
+        assert each.latency > 0

@@ -9,6 +9,7 @@ import bothways
 from bothways import ServiceError
 from bothways.api import compare_candidates
 from bothways.platforms.contract import SAMPLES, Sample, abstains_on_some, assert_scores_match, prefers_longer
+from tests.langfuse.harness import span
 from tests.langfuse.helpers import judged, prefers_shorter, push, requests_to, samples
 from tests.langfuse.server.common import Refusal
 from tests.support.command import bothways as command
@@ -221,3 +222,22 @@ def test_each_of_several_candidates_gets_its_own_scores(v4):
     sources = [v4.experiment(name, items, [name]) for name in ("main", "no", "much better")]
     compare_candidates(*sources, judge=prefers_longer, push=True)
     assert [v4.figures(name)["bothways_win_rate"] for name in ("no", "much better")] == [0, 1]
+
+
+def test_a_ranking_shows_each_variants_cost_and_gives_each_its_scores(platform):
+    items = platform.dataset([{"input": f"Q{n}"} for n in range(3)])
+    sources = [platform.experiment(name, items, [name] * 3) for name in ("no", "main", "much better")]
+    for task in platform.rows["main"]:
+        platform.send(
+            [span("llm", under=task, observation_type="generation", observation_cost__details={"total": 0.5})]
+        )
+    ranking = bothways.rank(*sources, judge=prefers_longer, push=True)
+    assert [(each.name, each.cost) for each in ranking.variants] == [
+        ("much better", None),
+        ("main", 0.5),
+        ("no", None),
+    ]
+    for each, win in zip(ranking.variants, (1, 0.5, 0), strict=True):
+        platform.candidate = each.name
+        assert platform.scores("bothways")["win"] == [win] * 3
+        assert platform.figures()["bothways_rating"] == each.rating
