@@ -297,4 +297,4 @@ def test_the_page_asks_each_criterion_beside_the_contexts_and_stops_once_settled
     expect(page.locator("#question")).to_contain_text("facts")
     imported(answered(exported("--settle")[1:40], "Old"), "--reviewer", "bo")
     prefer(page, "Old", "45 labelled · decided: fail")
-    expect(page.locator("#end")).to_contain_text("No more are needed")
+    expect(page.locator("#end")).to_contain_text("No more labels are needed")

@@ -184,3 +184,19 @@ def test_a_context_stays_with_its_output_in_a_sheet():
     imported(answered(rows))
     assert list(labels().values()) == ["candidate"] * 8
     assert list(rows[0])[-1] == ANSWER
+
+
+def test_review_announces_no_pass_that_the_gate_refuses():
+    run(pairs(candidate=200) + [row | {"category": "safety"} for row in pairs(baseline=20)])
+    rows = exported("--settle")[:30]
+    output = imported(
+        [*(answered([row], "Old" if row["task"].startswith("baseline") else "New")[0] for row in rows)]
+    )
+    assert ("decided: fail" in output, "safety" in output, decided()[0]) == (True, True, "fail")
+
+
+def test_a_suite_that_is_too_small_is_not_called_settled():
+    run(pairs(flip=18))
+    output = imported(answered(exported("--settle")))
+    assert "More labels cannot change the decision: too_few" in output
+    assert decided()[0] == "too_few"

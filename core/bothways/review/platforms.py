@@ -9,7 +9,7 @@ from bothways.platforms.sources import adapter_for
 from bothways.plugins import ADAPTERS, installed
 from bothways.review.items import ANSWERS, Answer, Item
 from bothways.review.queue import Answers, Queue
-from bothways.store.records import Plan
+from bothways.store.records import Plan, finished
 
 # A platform may show its queue in any order, and gaps count against a decision. So settling goes in rounds.
 ROUND_CASES = 20
@@ -70,8 +70,7 @@ def _adapter(queue: Queue, settings: SourceSettings) -> Adapter:
 
 
 def _plan(queue: Queue) -> Plan:
-    assert queue.view.run.plan
-    return queue.view.run.plan
+    return finished(queue.view.run)[0]
 
 
 def _review(queue: Queue, items: Iterable[Item]) -> Review:

@@ -39,10 +39,16 @@ def next_steps(queue: Queue, way: str = "") -> Iterator[str]:
     if queue.origin != "sample":
         yield f"Next: `bothways report --policy review {run}` counts labelled inconsistent pairs as people chose."
         return
-    settled = queue.settlement()
-    if settled.decision:
-        yield f"The labels have decided: {settled.decision}. Next: `bothways report {run}` gives the gate's decision."
+    if gate := queue.final_gate():
+        said = (
+            "The labels have decided"
+            if gate.decided_by == "people"
+            else "More labels cannot change the decision"
+        )
+        yield f"{said}: {gate.decision}. {gate.reason}"
+        yield f"Next: `bothways report {run}` writes the report with this decision."
         return
+    settled = queue.settlement()
     if settled.skipped:
         yield f"Skipped so far: {count(settled.skipped, 'case')}. A skip counts against a pass and against a fail."
     if queue.settling and not queue.unanswered:

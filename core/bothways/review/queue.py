@@ -9,16 +9,18 @@ from statistics import fmean
 from typing import TypeAlias
 
 from bothways.errors import InputError
+from bothways.gate.checks import Gate
 from bothways.gate.people import Settlement
 from bothways.judges.base import Presentation
 from bothways.judges.questions import criteria_of
 from bothways.measure.sampling import shuffled_cases
 from bothways.model import INCONSISTENT, ORDERS, OVERALL, Decision, Label, LabelOrigin, ReviewLabel
-from bothways.report.assess import settlement
+from bothways.report.assess import assess, settlement
 from bothways.report.view import RunView
 from bothways.report.wording import count
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
 from bothways.review.items import Answer, Item, items_of
+from bothways.store.records import finished
 from bothways.swap.presentations import present
 
 # By an item's index and its reviewer. None withdraws that reviewer's answer.
@@ -35,7 +37,7 @@ class Queue:
     origin: LabelOrigin
     # Whether the review ends as soon as the labels decide the release rule.
     settling: bool = False
-    # What they have decided, if it does.
+    # The gate's decision, once that review has ended.
     decision: Decision | None = None
     _labels: list[ReviewLabel] | None = field(default=None, init=False)
 
@@ -87,7 +89,20 @@ class Queue:
         for item in self.items:
             item.read_votes(known[item.criterion])
         if self.settling:
-            self.decision = self.settlement().decision
+            gate = self.final_gate()
+            self.decision = gate and gate.decision
+
+    def final_gate(self) -> Gate | None:
+        """The gate, once it needs no more labels. It has the last word, since a category may still block."""
+        if not self.settlement().decision:
+            return None
+        view = self.view
+        plan = finished(view.run)[0].model_copy(update={"rules": view.report.rules})
+        gate = assess(view.store, view.run, plan).report.gate
+        lacks_cases = any(
+            check.about == "sample" and check.result in ("fail", "undecided") for check in gate.checks
+        )
+        return gate if gate.decision in ("pass", "fail") or lacks_cases else None
 
     def settlement(self) -> Settlement:
         """What the labels decide as they now stand."""
@@ -156,8 +171,7 @@ def settling(view: RunView) -> Queue:
 
 
 def _drawn(view: RunView, size: int | None, criteria: Sequence[str]) -> list[Item]:
-    assert view.run.plan
-    seed = view.run.plan.seed
+    seed = finished(view.run)[0].seed
     pairs = list(chain.from_iterable(shuffled_cases(view.every_pair, seed)[:size]))
     return items_of(view, pairs, f"{SAMPLE}{seed}", lambda _: criteria)
 

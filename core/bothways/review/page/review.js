@@ -72,7 +72,7 @@ const actions = {
 
 function ending() {
   if (farewell) return farewell;
-  if (state.decision) return `The labels have decided: ${state.decision}. No more are needed. Press F to finish.`;
+  if (state.decision) return `The decision is: ${state.decision.replace("_", " ")}. No more labels are needed. Press F to finish.`;
   if (!state.left) return "Nothing is left for you to label. Press F to finish.";
   return "The rest were skipped, or are with other reviewers. Press → for those that are free, or F to finish.";
 }
