@@ -22,6 +22,7 @@ from pydantic_ai.models.test import TestModel as ScriptedModel
 import bothways
 from bothways.pairs.answers import answer_of, is_ordinary
 from bothways.pairs.blinding import Blinder
+from bothways.pairs.context import render_context
 from bothways.pairs.render import render, tidied
 from tests.core.seen import VALUES, judged_pairs, texts, variant
 
@@ -318,6 +319,12 @@ def test_context_is_shown_once_or_moves_with_its_output():
         "[1] Nine.\nSource: a.md\n\n[2] Ten.",
     )
     assert json.loads(row["input"]) == {"q": "When?"}
+
+
+def test_a_saved_document_reads_as_the_document_does():
+    document = Document("Nine.", metadata={"source": "a.md"})
+    assert render_context([dumpd(document)]) == render_context([document]) == "Nine.\nSource: a.md"
+    assert render_context({"page_content": "Nine.", "kwargs": None}) == "Nine."
 
 
 NAMES = ["openai", "anthropic", "gpt-4o", "claude"]

@@ -17,11 +17,12 @@ def render_context(value: Any) -> str:
 
 
 def _passage(passage: Any) -> str:
+    """Of a LangChain document, the text and its source. Its id and scores would tell the retrievers apart."""
     match passage:
-        # A LangChain document. Its id and scores would tell the retrievers apart.
-        case {"page_content": str(text)} | {"kwargs": {"page_content": str(text)}}:
-            match passage.get("kwargs", passage).get("metadata"):
-                case {"source": str(source)}:
-                    return as_text(f"{text.strip()}\nSource: {source}")
+        case {"lc": 1, "kwargs": {"page_content": str()} as document}:
+            return _passage(document)
+        case {"page_content": str(text), "metadata": {"source": str(source)}}:
+            return as_text(f"{text.strip()}\nSource: {source}")
+        case {"page_content": str(text)}:
             return as_text(text).lstrip()
     return as_text(passage).lstrip()
