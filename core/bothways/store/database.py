@@ -61,9 +61,7 @@ def open_file(path: Path) -> Iterator[Store]:
             verdicts, labels = Verdicts(connection, texts), Labels(connection)
             pairs = Pairs(connection, texts, verdicts, labels)
             runs = Runs(connection, pairs)
-            yield Store(
-                path, runs, pairs, verdicts, labels, Batches(connection), Pruning(connection, runs, pairs)
-            )
+            yield Store(path, runs, pairs, verdicts, labels, Batches(connection), Pruning(connection, runs))
     except sqlite3.OperationalError as error:
         raise ServiceError(
             f"The store {path} failed: {error}. Fix that and run again; stored verdicts are kept."

@@ -68,6 +68,7 @@ _COPIES = """
     UPDATE runs SET plan = stored_plan(plan), result = scrubbed(result), report = scrubbed(report)
 """
 _INDEXES = """
+    CREATE INDEX runs_by_pairs ON runs (json_extract(plan, '$.pairs_digest'));
     CREATE INDEX skipped_by_run ON skipped (run);
     CREATE INDEX verdicts_by_key ON verdicts (key) WHERE key IS NOT NULL
 """

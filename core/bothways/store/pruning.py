@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from bothways.store.pairs import Pairs
 from bothways.store.records import Run
 from bothways.store.runs import Runs
 from bothways.store.transactions import writing
@@ -29,7 +28,6 @@ class Pruned(NamedTuple):
 class Pruning:
     _db: sqlite3.Connection
     _runs: Runs
-    _pairs: Pairs
 
     def prune(
         self, *, keep: int | None, days: int | None, calibrated: Collection[str], rehearse: bool
@@ -69,8 +67,7 @@ class Pruning:
             f" AND number NOT IN (SELECT verdict FROM presentations WHERE run NOT IN ({numbers}))",
             (before_day,),
         ).rowcount
-        self._pairs.remove(runs)
-        self._db.execute(f"DELETE FROM runs WHERE number IN ({numbers})")
+        self._runs.discard(*runs)
         return verdicts
 
     def _pragma(self, name: str) -> int:

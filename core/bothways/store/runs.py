@@ -42,29 +42,31 @@ class Runs:
                 (plan, result, run.report, run.parser, run.themes, run.number),
             )
 
-    def clear(self, run: Run) -> None:
-        """Remove what a pull stored. The run stays, as an incomplete one."""
+    def clear(self, *runs: Run) -> None:
+        """Remove what their pulls stored. They stay, as incomplete runs. Each call reads the whole store."""
+        numbers = ", ".join(str(run.number) for run in runs)
         with writing(self._db):
-            self._db.execute(
-                "DELETE FROM verdicts WHERE key IS NULL AND number IN (SELECT verdict FROM presentations"
-                " WHERE run = ?1 EXCEPT SELECT verdict FROM presentations WHERE run != ?1)",
-                (run.number,),
-            )
-            self._pairs.remove([run])
+            if self._db.execute(f"SELECT 1 FROM presentations WHERE run IN ({numbers})").fetchone():
+                self._db.execute(
+                    "DELETE FROM verdicts WHERE key IS NULL AND number IN ("
+                    f" SELECT verdict FROM presentations WHERE run IN ({numbers})"
+                    f" EXCEPT SELECT verdict FROM presentations WHERE run NOT IN ({numbers}))"
+                )
+            self._pairs.remove(runs)
 
-    def discard(self, run: Run) -> None:
+    def discard(self, *runs: Run) -> None:
         with writing(self._db):
-            self.clear(run)
-            self._db.execute("DELETE FROM runs WHERE number = ?", (run.number,))
+            self.clear(*runs)
+            self._db.executemany("DELETE FROM runs WHERE number = ?", ((run.number,) for run in runs))
 
     def newest_first(self, limit: int = -1) -> Iterator[Run]:
         return map(_run, self._db.execute(f"{_SELECT} ORDER BY number DESC LIMIT ?", (limit,)).fetchall())
 
     def reported(self, fingerprint: str, pairs_digest: str | None = None) -> Iterator[Run]:
         """One judge's runs that ended in a report, newest first; if a digest is given, on those pairs."""
+        on_pairs = "json_extract(plan, '$.pairs_digest') = ?2" if pairs_digest else "?2 IS NULL"
         rows = self._db.execute(
-            f"{_SELECT} WHERE json_extract(report, '$.judge_fingerprint') = ?1"
-            " AND (?2 IS NULL OR json_extract(plan, '$.pairs_digest') = ?2) ORDER BY number DESC",
+            f"{_SELECT} WHERE {on_pairs} AND json_extract(report, '$.judge_fingerprint') = ?1 ORDER BY number DESC",
             (fingerprint, pairs_digest),
         )
         return map(_run, rows.fetchall())
