@@ -234,6 +234,14 @@ def test_tables_of_each_library_read_alike(table):
     assert (row["context"], row["Ticket"]) == ("[1] c\n\n[2] d", 7)
 
 
+def test_a_push_to_files_of_outputs_is_refused_before_any_call():
+    calls = []
+    sources = [save(f"{name}.csv", [{"input": "q", "output": name}]) for name in ("old", "new")]
+    with pytest.raises(bothways.InputError, match="no platform to write to"):
+        bothways.compare(*sources, judge=lambda task, a, b: calls.append(task), push=True)
+    assert not calls
+
+
 def test_two_tables_of_outputs_are_the_baseline_and_the_candidate():
     old, new = (pandas.DataFrame({"input": ["q"], "output": [text]}) for text in ("a", "bb"))
     assert judged_pairs(old, new)[0].wins == 1

@@ -25,7 +25,7 @@ from bothways.pairs.prepare import PairMaker
 from bothways.pairs.render import digest, storable
 from bothways.pairs.rendered import rendered
 from bothways.pairs.settings import SourceSettings
-from bothways.platforms.sources import Chosen, Matchup, Pulled
+from bothways.platforms.sources import NO_PLATFORM, Chosen, Matchup, Pulled
 from bothways.store.database import Store
 from bothways.store.records import Run, StoredVariant
 from bothways.tables.chunks import chunks
@@ -33,7 +33,6 @@ from bothways.tables.chunks import chunks
 _CHUNK_PAIRS = 5000
 _CHUNK_CHARACTERS = 8_000_000
 _BARE_REPLIES = {verdict: Reply(verdict=verdict) for verdict in VERDICTS}
-_NO_PUSH = "a file or list of pairs has no platform to write to"
 
 
 class Item(NamedTuple):
@@ -155,7 +154,7 @@ def _from_rows(
     assert isinstance(rows, Rows)
     baseline, candidate = (
         StoredVariant(
-            name=storable(name), platform=pulled.platform, source=pulled.source, unpushable=_NO_PUSH
+            name=storable(name), platform=pulled.platform, source=pulled.source, unpushable=NO_PLATFORM
         )
         for name in (rows.baseline_name, rows.candidate_name)
     )

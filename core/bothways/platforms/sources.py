@@ -28,6 +28,7 @@ from bothways.tables.read import name_of
 # The last also stands for a DataFrame.
 Source: TypeAlias = str | PathLike[str] | Variant | Rows | Iterable[Mapping[str, Any]]
 
+NO_PLATFORM = "a file or list of pairs has no platform to write to"
 _FILES = "files"
 _IN_MEMORY = "python"
 
@@ -95,7 +96,8 @@ class Chosen:
             platform=self.pulled.platform,
             source=self.pulled.source,
             ref=self.variant.ref,
-            unpushable=self.variant.unpushable,
+            unpushable=self.variant.unpushable
+            or (NO_PLATFORM if self.pulled.platform in (_FILES, _IN_MEMORY) else None),
         )
 
 
