@@ -164,6 +164,11 @@ def test_the_best_of_the_others_is_gated_against_the_baseline(server, flags, bas
     assert command.bothways("gate", report["run"]).exit_code == status
 
 
+def test_the_baseline_joins_the_chosen_variants():
+    ranking = ranked({"old": 1, "left out": 4, "x": 2, "y": 3}, baseline="old", variants=["x", "y"])
+    assert (names(ranking), ranking.passed) == (["y", "x", "old"], True)
+
+
 def test_a_narrow_lead_that_passes_alone_does_not_pass_as_the_best_of_many():
     qualities = {"old": 5, "new": lambda case: 6 if case < 56 else 4}
     assert ranked(qualities, cases=100, baseline="old").passed

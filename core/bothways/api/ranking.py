@@ -63,7 +63,7 @@ def rank_sources(
     )
     views = _finished_views(pipeline, tournament)
     unrated = [_unrated(number, variant, fixtures) for number, variant in enumerate(variants)]
-    ranking = ranking_of(tournament, unrated)
+    ranking = ranking_of(tournament, unrated, [view.report for view in views])
     if gated := next((view for view in views if view.run is tournament.gated_run), None):
         ranking.against_baseline = write_view(gated, out, settings).report
     if gated or not settings.baseline:
@@ -87,7 +87,13 @@ def plan_ranking(
     """The variants, any baseline first, and a run for each match-up. All input is checked before any call."""
     _refuse_conflicts(pipeline)
     settings = pipeline.settings
-    variants = every_variant(sources, settings.model_copy(update={"costs": True}))
+    # A baseline takes part even where --variant does not name it.
+    chosen = (
+        [*settings.variants, settings.baseline]
+        if settings.variants and settings.baseline
+        else settings.variants
+    )
+    variants = every_variant(sources, settings.model_copy(update={"costs": True, "variants": chosen}))
     if not 2 <= len(variants) <= MOST_VARIANTS:
         raise InputError(
             f"A ranking takes 2 to {MOST_VARIANTS} variants, and the sources hold {len(variants)}. "
@@ -96,7 +102,11 @@ def plan_ranking(
     if settings.baseline:
         baseline = named_among(variants, settings.baseline)
         variants.sort(key=lambda variant: variant is not baseline)
-    fixtures = [_fixture(pipeline, variants, sides) for sides in combinations(range(len(variants)), 2)]
+    reversed_runs: list[Run] = []
+    fixtures = [
+        _fixture(pipeline, variants, sides, reversed_runs) for sides in combinations(range(len(variants)), 2)
+    ]
+    pipeline.store.runs.discard(*reversed_runs)
     if not any(next(pipeline.store.pairs.texts(each.run), None) for each in fixtures):
         raise InputError(
             "No two variants answered the same case. Run them on the same cases, and rank again."
@@ -122,7 +132,10 @@ def _refuse_conflicts(pipeline: Pipeline) -> None:
     schedule_for(pipeline.settings, None, recorded=False)
 
 
-def _fixture(pipeline: Pipeline, variants: Sequence[Chosen], sides: tuple[int, int]) -> Fixture:
+def _fixture(
+    pipeline: Pipeline, variants: Sequence[Chosen], sides: tuple[int, int], reversed_runs: list[Run]
+) -> Fixture:
+    """Adds to `reversed_runs` any run that it needed only for a moment."""
     first, second = (variants[side] for side in sides)
     run, skipped = _planned(pipeline, Matchup(first, second), len(variants) - 1)
     assert run.plan
@@ -132,7 +145,7 @@ def _fixture(pipeline: Pipeline, variants: Sequence[Chosen], sides: tuple[int, i
     # Pairing marks only the candidate's failures as losses, so the first side's are found by exchanging them.
     if any(row.side == "candidate" for row in skipped):
         reverse, in_reverse = _planned(pipeline, Matchup(second, first), 1)
-        pipeline.store.runs.discard(reverse)
+        reversed_runs.append(reverse)
     return Fixture(sides, run, skipped, in_reverse)
 
 
@@ -144,15 +157,16 @@ def _planned(pipeline: Pipeline, matchup: Matchup, candidates: int) -> tuple[Run
 
 
 def _finished_views(pipeline: Pipeline, tournament: Tournament) -> list[RunView]:
-    views = []
+    views, unreached = [], []
     for meeting in tournament.meetings.values():
         run = meeting.work.run
         if (result := tournament.result_of(meeting)) is None:
-            pipeline.store.runs.discard(run)
+            unreached.append(run)
             continue
         meeting.work.plan.aside = run is not tournament.gated_run
         pipeline.finish(run, result)
         views.append(assess(pipeline.store, run, judge_calls=result.usage.calls))
+    pipeline.store.runs.discard(*unreached)
     return views
 
 

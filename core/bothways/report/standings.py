@@ -10,26 +10,28 @@ from bothways.measure.estimate import Estimate
 from bothways.measure.figures import measure
 from bothways.measure.intervals import estimate, t_interval
 from bothways.measure.ranking import Results, Sides, best_of, circle, ratings
+from bothways.report.model import Report
 from bothways.report.ranking import HeadToHead, RankedVariant, Ranking, Standings
 from bothways.swap.tournament import Tournament
 
 
-def ranking_of(tournament: Tournament, unrated: Sequence[RankedVariant]) -> Ranking:
+def ranking_of(
+    tournament: Tournament, unrated: Sequence[RankedVariant], matchups: Sequence[Report]
+) -> Ranking:
     """`unrated` has the variants in the tournament's order."""
     by_criterion = {name: _standings(tournament, name, unrated) for name in tournament.criteria}
     first, usage = by_criterion[tournament.criteria[0]], tournament.usage
-    plans = [meeting.work.plan for meeting in tournament.meetings.values()]
     ranking = Ranking(
         **dict(first),
         created=datetime.now(UTC).replace(microsecond=0),
-        judge=plans[0].judge,
+        judge=matchups[0].judge,
         judge_calls=usage.calls,
         cost=usage.cost,
         usage=usage,
         early_stop=tournament.is_race,
-        notes=list(dict.fromkeys(note for plan in plans for note in plan.notes)),
+        notes=list(dict.fromkeys(note for report in matchups for note in report.notes)),
     )
-    if plans[0].rules.criteria:
+    if matchups[0].rules.criteria:
         ranking.criteria = by_criterion
         gates = {name: each.gate for name, each in by_criterion.items()}
         ranking.gate = decide_over_criteria(gates, tournament.gated)
