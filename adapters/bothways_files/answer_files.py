@@ -85,6 +85,8 @@ def _turns(question: dict[str, Any], answers: list[Any]) -> Iterator[dict[str, A
     references = _texts(question.get("reference"))
     for number, task in enumerate(asked):
         answer, reference = (each[number] if number < len(each) else None for each in (answers, references))
+        # FastChat stores this word where a local model fails.
+        answer = None if answer == "ERROR" else answer
         yield {"input": task, "output": answer, "reference": reference, "history": history}
         history = [*history, {"role": "user", "content": task}, {"role": "assistant", "content": answer}]
 

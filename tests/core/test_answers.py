@@ -180,7 +180,15 @@ RESPONSES = {
         "output": {"message": {"role": "assistant", "content": [{"text": "Yes"}]}},
         "stopReason": "end_turn",
     },
-    "ollama": {"model": "m", "response": "Yes", "done": True, "done_reason": "stop", "eval_count": 1},
+    "ollama": {
+        "model": "m",
+        "response": "Yes",
+        "done": True,
+        "done_reason": "stop",
+        "eval_count": 1,
+        "context": [1],
+        "thinking": "Hm",
+    },
     "promptfoo": {"output": "Yes", "tokenUsage": {"total": 2}, "cached": False, "cost": 0.1},
     "named": {"llm_name": "secret-model", "answer": "Yes"},
 }

@@ -321,6 +321,15 @@ def test_answer_files_without_questions_take_them_from_the_benchmarks_file(turn)
     )
 
 
+def test_fastchats_mark_of_a_failed_local_model_is_a_missing_answer():
+    save("question.jsonl", [{"question_id": 1, "turns": ["Why?"]}])
+    sources = [
+        save(f"{text}.jsonl", [{"question_id": 1, "choices": [{"turns": [text]}]}])
+        for text in ("So", "ERROR")
+    ]
+    assert judged_pairs(*sources)[0].unanswered == 1
+
+
 def test_a_forks_verdicts_are_audited_though_its_prompt_cannot_be_taken_apart():
     games = [
         {"user_prompt": "Welche Antwort ist besser?", "score": score} for score in ("[A=B]", "[[A = B]]")

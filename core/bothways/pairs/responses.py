@@ -39,6 +39,9 @@ def answer_in(value: Any) -> Any:
     if "role" in value or not any(_marks_a_response(_spelt(key), item) for key, item in value.items()):
         return value
     kept = {key: item for key, item in value.items() if _spelt(key) not in _BOOKKEEPING}
+    if "done_reason" in value:
+        # Ollama's `context` is the conversation's tokens.
+        kept = {key: item for key, item in kept.items() if key not in ("context", "thinking")}
     answer_keys = [key for key, item in kept.items() if _spelt(key) in _ANSWERS and item is not None]
     if not answer_keys:
         return value
