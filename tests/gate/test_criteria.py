@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import bothways
+from bothways.pipeline import stored_run
 from tests.judge_quality.suites import knowing, rows, saved
 from tests.support import command, recorded
 from tests.support.pairs import VERDICTS_OF, gate, outcomes
@@ -166,3 +167,14 @@ def test_a_revision_that_harms_a_later_criterion_is_refused():
     earlier, later = (compare(tone=WON, safety=safety, settings={"cache": False}).run for safety in (WON, flipping))
     result = command.bothways("calibrate", later, "--against", earlier)
     assert (result.exit_code, "On safety: The judge is less consistent" in result.output) == (1, True)
+
+
+def test_reviewers_overall_labels_still_block_under_criteria():
+    run = bothways.compare(rows(labelled=False), judge=knowing).run
+    with stored_run(run, {}) as (view, _):
+        view.store.labels.save(dict.fromkeys((pair.key for pair in view.pairs), "baseline"), "sample")
+
+    def judge(task, a, b, criteria):
+        return dict.fromkeys(criteria, knowing(task, a, b))
+
+    assert not bothways.compare(rows(labelled=False), judge=judge, criteria=TEXTS).passed

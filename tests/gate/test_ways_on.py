@@ -132,6 +132,25 @@ def test_people_do_not_pass_a_category_that_they_have_not_seen():
     assert (gate(pairs).decision, gate(pairs).decided_by) == ("pass", "people")
 
 
+@pytest.mark.parametrize(("label", "decision"), [("baseline", "fail"), ("candidate", "pass")])
+def test_a_judge_that_flips_does_not_let_people_pass_an_unseen_category(label, decision):
+    safety = [judged(f"s{n}", "baseline", category="safety") for n in range(20)]
+    pairs = label_sample(suite(candidate=660, flip_first=340) + safety, ["candidate"] * 12)
+    found = gate(pairs)
+    assert (found.decision, "'safety'" in found.reason, "--settle" in found.next_step) == ("judge_unreliable", True, True)
+    assert settle(evidence(pairs)).decision is None
+    for (pair,) in shuffled_cases(pairs, 0)[:700]:
+        pair.review_label, pair.drawn = label if pair.category else "candidate", True
+    assert (gate(pairs).decision, gate(pairs).decided_by) == (decision, "people")
+
+
+def test_an_old_sample_does_not_pass_a_change_that_spared_it():
+    pairs = label_sample(suite(candidate=200), ["candidate"] * 25)
+    assert gate(pairs).decided_by == "people"
+    changed = [pair if pair.drawn else judged(pair.case, "baseline") for pair in pairs]
+    assert (gate(changed).decision, gate(changed).decided_by) == ("fail", "judge")
+
+
 def test_the_majority_counts_and_disagreement_is_shown():
     choices = [("candidate", "candidate", "tie"), ("candidate", "baseline"), ("tie", "tie"), ("baseline",)]
     pairs = [

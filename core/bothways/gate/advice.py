@@ -111,6 +111,8 @@ class _Adviser:
             return self._for_invalid_pairs()
         if failed & {"agreement", "verbosity"}:
             return self._people() or "Compare other judges on these labels with `bothways audition`."
+        if "people" in self._blocking:
+            return self._go_on_labelling()
         if step := self._worst_case():
             return step
         steps = [self._people(), _STEADIER_JUDGE]
@@ -127,6 +129,8 @@ class _Adviser:
             return _JUDGE_THE_REST
         if step := next((step for name, step in _FIXED_STEPS.items() if name in self._blocking), None):
             return step
+        if "people" in self._blocking and cases_without_label(self._evidence):
+            return self._go_on_labelling()
         if "picks" in self._blocking:
             controls = "Controls can vouch for a judge that is called with --controls, on cases whose answers differ."
             return " ".join(filter(None, [self._people(), controls]))
@@ -145,7 +149,7 @@ class _Adviser:
         needed = self._cases_needed()
         obstacles: list[tuple[Callable[[JudgedPair], bool], Callable[[int], str]]] = [
             (
-                lambda pair: pair.outcome in INCONSISTENT and pair.standing(policy) == "unresolved",
+                lambda pair: pair.outcome in INCONSISTENT and not (policy == "review" and pair.best_label),
                 self._for_flips,
             ),
             (lambda pair: pair.outcome == "invalid", lambda _: self._for_invalid_pairs()),
@@ -165,7 +169,7 @@ class _Adviser:
     def _for_flips(self, count: int) -> str:
         settle = "" if self._evidence.rules.policy == "review" else "--policy review"
         return (
-            f"{count:,} flipped or unstable pairs count as losses. Label them with {self._command('review')}, "
+            f"{count:,} flipped or unstable pairs stand in the way. Label them with {self._command('review')}, "
             f"then run {self._command('gate', settle)}."
         )
 
@@ -197,6 +201,9 @@ class _Adviser:
         return (
             f"Let people decide with {command}: labels on about {self._gate.more_labels:,} cases should do."
         )
+
+    def _go_on_labelling(self) -> str:
+        return f"Go on with {self._command('review', '--settle')}, which stops once the labels settle that category too."
 
     def _more_cases(self, count: int, *, settles: bool = True) -> str:
         self._gate.more_cases = count

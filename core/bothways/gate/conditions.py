@@ -3,12 +3,13 @@
 The full gate, the early stop and the decision by people all test this one list.
 """
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from bothways.gate.checks import Role
 from bothways.gate.evidence import Evidence
+from bothways.gate.rules import Rules
 from bothways.measure.cases import Metric
 from bothways.measure.intervals import ALPHA
 from bothways.model import INCONSISTENT, ORDERS, Policy
@@ -46,34 +47,32 @@ def release_conditions(evidence: Evidence, categories: Collection[str]) -> list[
     alpha = ALPHA / evidence.candidates
     reach = [] if rules.release == "no-regression" else list(_to_reach(rules.policy, rules.line, alpha))
     block = list(_to_stay_over(evidence, rules.line, alpha / evidence.criteria))
-    line = 0.5 - rules.margin if rules.release == "better" else rules.line
-    watched = [name for name in categories if name not in rules.accept_categories]
+    # The whole suite must reach the line despite its doubtful pairs. A category must not be lost through them.
+    counting = "in the two orders, with invalid pairs as losses,"
+    in_doubt = replace(block[0], counting=counting, metric=decided(_in_both_orders(rules.policy)), proves_worse=False)
     return [
         *reach,
         *block,
+        *_for_categories([*block, in_doubt], rules, categories),
         *(
-            replace(each, check="category", category=name, line=line, alpha=each.alpha / len(watched))
-            for name in watched
-            for each in block
-        ),
-        *(
-            replace(each, check="category", category=name, line=line)
+            replace(each, check="category", category=name, line=_category_line(rules))
             for name in rules.require_categories
             for each in reach
         ),
     ]
 
 
-def label_conditions(evidence: Evidence) -> list[Condition]:
+def label_conditions(evidence: Evidence, categories: Collection[str]) -> list[Condition]:
     """For labelled pairs. They block a pass whatever the judge said of them."""
     line, alpha = evidence.rules.line, ALPHA / evidence.candidates / evidence.criteria
     if line is None:
         return []
     by_people = "by people's labels"
-    return [
+    overall = [
         Condition("labels", by_people, Metric(_label), "may_block", line, alpha),
         Condition("labels", f"{by_people}, with ties left out,", decided(_label), "may_block", line, alpha),
     ]
+    return [*overall, *_for_categories(overall, evidence.rules, categories)]
 
 
 def decided(score: Score) -> Metric:
@@ -87,19 +86,33 @@ def mean_of_orders(pair: JudgedPair) -> float:
     return 0.0 if first is None or second is None else (first + second) / 2
 
 
+def _for_categories(conditions: Sequence[Condition], rules: Rules, categories: Collection[str]) -> list[Condition]:
+    watched = [name for name in categories if name not in rules.accept_categories]
+    return [
+        replace(each, check="category", category=name, line=_category_line(rules), alpha=each.alpha / len(watched))
+        for name in watched
+        for each in conditions
+    ]
+
+
+def _category_line(rules: Rules) -> float:
+    return 0.5 if rules.release == "no-regression" else 0.5 - rules.margin
+
+
+def _in_both_orders(policy: Policy) -> Score:
+    return lambda pair: mean_of_orders(pair) if _is_doubtful(pair, policy) else pair.cautious_score(policy)
+
+
 def _to_reach(policy: Policy, line: float, alpha: float) -> Iterator[Condition]:
     """Unresolved pairs are losses in each."""
 
     def consistent(pair: JudgedPair) -> float | None:
         return None if _is_doubtful(pair, policy) else pair.cautious_score(policy)
 
-    def both_orders(pair: JudgedPair) -> float | None:
-        return mean_of_orders(pair) if _is_doubtful(pair, policy) else pair.cautious_score(policy)
-
     scores: dict[str, Score] = {
         "": lambda pair: pair.cautious_score(policy),
         "without the flipped and unstable pairs": consistent,
-        "as the mean of the two orders": both_orders,
+        "as the mean of the two orders": _in_both_orders(policy),
     }
     for counting, score in scores.items():
         yield Condition("release", counting, Metric(score), "must_reach", line, alpha)
@@ -132,4 +145,4 @@ def _is_doubtful(pair: JudgedPair, policy: Policy) -> bool:
 
 
 def _label(pair: JudgedPair) -> float | None:
-    return label_score(pair.best_label) if pair.best_label else None
+    return label_score(pair.best_label) if pair.best_label and pair.differs else None

@@ -6,6 +6,7 @@ from bothways.gate.advice import advise
 from bothways.gate.checks import Check, Gate, Result, skipped
 from bothways.gate.evidence import Evidence
 from bothways.gate.judge import judge_checks
+from bothways.gate.people import settle
 from bothways.gate.sample import size_check
 from bothways.gate.stopped import stopped_gate
 from bothways.gate.table import apply_table, judge_matters
@@ -23,7 +24,7 @@ _RESULTS: dict[Decision, Result] = {
 
 def decide(evidence: Evidence) -> Gate:
     gate = apply_table(evidence)
-    if evidence.scope.stopped_after and all(check.name != "people" for check in gate.checks):
+    if evidence.scope.stopped_after and not settle(evidence).decision:
         gate = stopped_gate(gate, evidence)
     return advise(gate, evidence)
 

@@ -184,7 +184,7 @@ def _may_pass(evidence: Evidence) -> bool:
     rules, scope = evidence.rules, evidence.scope
     if rules.check_verbosity or rules.check_length_controlled or evidence.has_stale_calibration:
         return False
-    labels = label_findings(evidence, (pair for pair in scope.every if pair.differs and pair.best_label))
+    labels = label_findings(evidence, [pair for pair in scope.every if pair.differs and pair.best_label])
     return all(each.result == "pass" for each in (*gap_checks(scope), *missing_categories(evidence))) and all(
         each.result == "pass" for each in labels
     )

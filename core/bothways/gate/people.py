@@ -6,19 +6,20 @@ the whole suite also get the gate's usual test, at a stricter level. The two tog
 the line at most 2.5% of the time. A pair without a label counts against whichever decision is claimed.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil, log
 
 from bothways.gate.checks import Check, Reading, Result, percent, span
 from bothways.gate.conditions import mean_of_orders
 from bothways.gate.evidence import Evidence
-from bothways.gate.release import Finding, release_findings, worst
+from bothways.gate.release import Finding, label_findings, release_findings, worst
 from bothways.measure.cases import Cases, Metric
 from bothways.measure.estimate import Estimate
 from bothways.measure.intervals import mean
+from bothways.measure.randomness import skews
 from bothways.measure.sampling import shuffled_cases
-from bothways.model import Decision, Label, Verdict
+from bothways.model import LABELS, Decision, Label, Verdict
 from bothways.resolve.outcomes import JudgedPair, label_score
 
 # The 2.5% on each side, shared between the two tests.
@@ -43,8 +44,13 @@ class Settlement:
     skipped: int = 0
     win_rate: Estimate = field(default_factory=Estimate)
     ties_left_out: bool = True
+    # What stands against a pass that the labels as a whole would give.
+    objection: Finding | None = None
 
     def check(self, line: float | None) -> Check:
+        if self.objection:
+            more = "" if self.decision else " People's labels do not cover that category yet."
+            return self.objection.check(more).model_copy(update={"name": "people", "result": self._result})
         value, interval = self.win_rate
         side = "meets" if self.decision == "pass" else "is under"
         skips = f" {self.skipped:,} skipped cases count against that." if self.skipped else ""
@@ -61,6 +67,8 @@ class Settlement:
         )
 
     def reading(self, line: float | None) -> Reading:
+        if self.objection:
+            return self.objection.reading()
         return Reading(
             title=f"By people's labels{', with ties left out' if self.ties_left_out else ''}",
             win_rate=self.win_rate,
@@ -71,7 +79,7 @@ class Settlement:
 
     @property
     def _result(self) -> Result:
-        return "pass" if self.decision == "pass" else "fail"
+        return "pass" if self.decision == "pass" else "fail" if self.decision else "undecided"
 
 
 def settle(evidence: Evidence) -> Settlement:
@@ -83,12 +91,15 @@ def settle(evidence: Evidence) -> Settlement:
     cases = shuffled_cases(scope.gated, scope.seed)
     reached = max((n for n, case in enumerate(cases, 1) if any(pair.drawn for pair in case)), default=0)
     running = _running_test(cases[:reached], line, RUNNING_ERROR / evidence.candidates, evidence.criteria)
+    if running.decision == "pass" and not _looks_random(evidence, cases[:reached]):
+        running = replace(running, decision=None)
     # Labels on the whole suite outrank what its first cases seemed to show.
-    final = _final_test(replace(evidence, scope=scope), cases)
-    return final if final.decision == "fail" or (final.decision and not running.decision) else running
+    final = _final_test(evidence, cases)
+    found = final if final.decision == "fail" or (final.decision and not running.decision) else running
+    return _with_objection(found, evidence) if found.decision == "pass" else found
 
 
-def as_labelled(pair: JudgedPair) -> JudgedPair:
+def _as_labelled(pair: JudgedPair) -> JudgedPair:
     """The pair with the verdicts that its reviewers' label stands for."""
     if not pair.differs:
         return pair
@@ -122,6 +133,38 @@ def cases_to_label(evidence: Evidence) -> int | None:
     return min(left, max(_TELLING // 2, ceil(needed) - done))
 
 
+def _looks_random(evidence: Evidence, sample: Sequence[Sequence[JudgedPair]]) -> bool:
+    """Labels outlive their run. Those left on the pairs that a later change spared are not a sample of it."""
+    reached = {case[0].case for case in sample}
+    judged = [pair for pair in evidence.scope.counted if pair.outcome]
+    return not skews([pair for pair in judged if pair.case in reached], [pair for pair in judged if pair.case not in reached])
+
+
+def _with_objection(passed: Settlement, evidence: Evidence) -> Settlement:
+    """A short sample cannot clear a small category, so it goes on while the judge finds one lost in both orders."""
+    proven = [*label_findings(evidence), *_in_categories(evidence, _as_labelled)]
+    if failed := [each for each in proven if each.result == "fail"]:
+        return replace(passed, decision="fail", objection=worst(failed))
+    # People have overruled a judge that fails the whole suite.
+    overruled = any(each.result == "fail" for each in release_findings(evidence) if each.condition.check == "release")
+
+    def best_known(pair: JudgedPair) -> JudgedPair:
+        return pair if pair.outcome in LABELS and not (pair.review_label or overruled) else _as_labelled(pair)
+
+    doubts = [each for each in _in_categories(evidence, best_known) if each.result != "pass"]
+    return replace(passed, decision=None, objection=worst(doubts)) if doubts else passed
+
+
+def _in_categories(evidence: Evidence, change: Callable[[JudgedPair], JudgedPair]) -> list[Finding]:
+    return [each for each in _under_worst_case(evidence, change) if each.condition.category is not None and each.condition.proves_worse]
+
+
+def _under_worst_case(evidence: Evidence, change: Callable[[JudgedPair], JudgedPair]) -> list[Finding]:
+    rules = evidence.rules.model_copy(update={"policy": "worst-case"})
+    whole = replace(evidence, scope=evidence.scope.whole, rules=rules)
+    return release_findings(whole, lambda metric: metric.after(change))
+
+
 def _running_test(
     cases: Sequence[Sequence[JudgedPair]], line: float, error: float, criteria: int
 ) -> Settlement:
@@ -141,15 +184,14 @@ def _running_test(
 
 
 def _final_test(evidence: Evidence, cases: Sequence[Sequence[JudgedPair]]) -> Settlement:
-    rules = evidence.rules.model_copy(update={"policy": "worst-case"})
-    findings = release_findings(replace(evidence, rules=rules), lambda metric: metric.after(as_labelled))
+    findings = _under_worst_case(evidence, _as_labelled)
     finding = worst(map(_stricter, (each for each in findings if each.condition.category is None)))
     labelled, skipped = _progress(cases)
     decision: Decision | None = None
     if finding.result == "fail":
         decision = "fail"
     # Under `no-regression` a few labels would otherwise pass, merely for showing nothing.
-    elif finding.result == "pass" and not (skipped and rules.release == "no-regression"):
+    elif finding.result == "pass" and not (skipped and evidence.rules.release == "no-regression"):
         decision = "pass"
     return Settlement(decision, labelled, skipped, finding.win_rate, finding.condition.check == "decided")
 

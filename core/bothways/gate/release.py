@@ -108,10 +108,23 @@ def release_findings(evidence: Evidence, what_if: WhatIf | None = None) -> list[
     ]
 
 
-def label_findings(evidence: Evidence, labelled: Iterable[JudgedPair]) -> list[Finding]:
-    cases = Cases(labelled)
-    findings = [Finding(each, cases.by_case(each.metric)) for each in label_conditions(evidence)]
-    return [each for each in findings if len(cases) >= _LABELS_WORTH_SHOWING or each.result != "pass"]
+def label_findings(evidence: Evidence, labelled: Sequence[JudgedPair] | None = None) -> list[Finding]:
+    """By the labels on a random sample, unless others are given."""
+    scope, labelling = evidence.scope, evidence.labelling
+    labelled = labelling.random if labelled is None else labelled
+    if not (labelled or labelling.every):
+        return []
+    slices: dict[str | None, Cases] = {None: Cases(labelled)} | Cases.by_category(labelled)
+    for name, whole in scope.categories.items():
+        # Labels on all of a category are fair to it, whatever else is labelled.
+        if not whole.count_with(lambda pair: pair.outcome and not pair.best_label):
+            slices[name] = whole
+    findings = [
+        Finding(each, slices[each.category].by_case(each.metric))
+        for each in label_conditions(evidence, scope.categories)
+        if each.category in slices
+    ]
+    return [each for each in findings if each.cases.total() >= _LABELS_WORTH_SHOWING or each.result != "pass"]
 
 
 def with_every_differing_pair_lost(metric: Metric) -> Metric:

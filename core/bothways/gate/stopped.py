@@ -79,7 +79,7 @@ def _proven(test: EarlyStop, line: float | None) -> Check | None:
 def _objections_of_labels(on_sample: Gate, evidence: Evidence) -> list[Check]:
     """Labels that were given after the stop can still block."""
     agreement = [check for check in on_sample.checks if check.name == "agreement"]
-    labels = release_checks(evidence, label_findings(evidence, evidence.labelling.random))
+    labels = release_checks(evidence, label_findings(evidence))
     return with_result("fail", [*agreement, *labels])
 
 

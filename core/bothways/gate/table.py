@@ -7,11 +7,12 @@ from bothways.gate.checks import Check, Gate, percent, skipped, with_result
 from bothways.gate.evidence import Evidence
 from bothways.gate.judge import judge_checks
 from bothways.gate.length import length_controlled_check
-from bothways.gate.people import Settlement, as_labelled, settle
+from bothways.gate.people import Settlement, settle
 from bothways.gate.release import (
     Finding,
     detectable_drop,
     label_findings,
+    missing_categories,
     readings_of,
     release_checks,
     release_findings,
@@ -27,21 +28,22 @@ from bothways.resolve.outcomes import JudgedPair
 def apply_table(evidence: Evidence) -> Gate:
     """The gate without its next step."""
     judge = judge_checks(evidence)
-    findings = [*release_findings(evidence), *label_findings(evidence, evidence.labelling.random)]
     if (settlement := settle(evidence)).decision:
-        return _by_people(evidence, settlement, judge, findings)
+        return _by_people(evidence, settlement, judge)
+    findings = [*release_findings(evidence), *label_findings(evidence)]
     rests_on_judge = judge_matters(evidence)
     size, gaps = size_check(evidence, rests_on_judge=rests_on_judge), gap_checks(evidence.scope)
     if not rests_on_judge:
         judge = skipped(judge)
     release = [*release_checks(evidence, findings), *_further_checks(evidence, rests_on_judge)]
-    decision, because = _first_row([size, *gaps], judge, release)
+    held = [settlement.check(evidence.rules.line)] if settlement.objection else []
+    decision, because = _first_row([size, *gaps], judge, [*release, *held])
     # A judge in doubt cannot clear the candidate, so its word on who won is shown as unused.
     unused = decision in ("too_few", "judge_unreliable") or any(check.about == "judge" for check in because)
     gate = Gate(
         decision=decision,
-        checks=[size, *gaps, *judge, *(skipped(release) if unused else release)],
-        reason=" ".join(check.detail for check in because),
+        checks=[size, *gaps, *judge, *(skipped(release) if unused else release), *held],
+        reason=" ".join(check.detail for check in (*because, *(held if unused else ()))),
         next_step="",
     )
     _add_readings(gate, findings, unused=unused)
@@ -114,44 +116,18 @@ def _explain_pass(gate: Gate, evidence: Evidence, findings: Sequence[Finding], r
             )
 
 
-def _by_people(
-    evidence: Evidence, settlement: Settlement, judge: Sequence[Check], findings: Sequence[Finding]
-) -> Gate:
+def _by_people(evidence: Evidence, settlement: Settlement, judge: Sequence[Check]) -> Gate:
     whole = replace(evidence, scope=evidence.scope.whole)
-    line = evidence.rules.line
     sample = [size_check(whole, rests_on_judge=False), *gap_checks(whole.scope)]
-    labels = [each for each in findings if each.condition.check == "labels"]
-    overall = [each for each in findings if each.condition.check == "release"]
-    overruled = (
-        any(check.result in ("fail", "undecided") for check in judge) or worst(overall).result == "fail"
-    )
-    others = [*labels, *_categories_by_people(whole, trust_judge=not overruled)]
-    release = [
-        settlement.check(line),
-        *release_checks(whole, others if settlement.decision == "pass" else ()),
-    ]
+    release = [settlement.check(evidence.rules.line), *missing_categories(whole)]
     decision, because = _first_row(sample, (), release)
-    blocking = [each for each in others if each.cases and each.result != "pass"]
-    by_labels = settlement.reading(line)
+    reading = settlement.reading(evidence.rules.line)
     return Gate(
         decision=decision,
         decided_by="people" if decision in ("pass", "fail") else "judge",
         checks=[*sample, *skipped(judge), *release],
-        reading=worst(blocking).reading() if blocking and settlement.decision == "pass" else by_labels,
-        readings=[by_labels, *readings_of([each for each in others if each.condition.category is not None])],
+        reading=reading,
+        readings=[reading],
         reason=" ".join(check.detail for check in because),
         next_step="",
     )
-
-
-def _categories_by_people(evidence: Evidence, *, trust_judge: bool) -> list[Finding]:
-    """A short sample cannot clear a small category, so a sound judge still speaks for its unlabelled pairs."""
-
-    def best_known(pair: JudgedPair) -> JudgedPair:
-        if pair.review_label or not pair.differs:
-            return as_labelled(pair)
-        unknown = replace(pair, baseline_first="INVALID", candidate_first="INVALID")
-        return pair if trust_judge and pair.outcome else unknown
-
-    findings = release_findings(evidence, lambda metric: metric.after(best_known))
-    return [finding for finding in findings if finding.condition.category is not None]

@@ -105,7 +105,7 @@ def _about_run(store: Store, run: Run, plan: Plan, scope: Scope) -> dict[str, An
         "unseen_columns": plan.unseen_columns,
         "too_long": [scope.every[position].id for position in sorted(store.verdicts.too_long(run))],
         "early_stop": stop if result.stopped_after else None,
-        "notes": [*plan.notes, *result.notes, *_judge_notes(served, plan)],
+        "notes": [*plan.notes, *result.notes, *_judge_notes(served, plan, result.usage.reused)],
     }
 
 
@@ -165,10 +165,15 @@ def _refusals(store: Store, run: Run, plan: Plan) -> Iterator[str]:
             yield earlier.id
 
 
-def _judge_notes(served: dict[str, int], plan: Plan) -> Iterator[str]:
+def _judge_notes(served: dict[str, int], plan: Plan, reused: int) -> Iterator[str]:
+    if not plan.cacheable and reused:
+        yield (
+            f"{reused:,} verdicts of {plan.judge.name} were reused from this process or from an interrupted run. "
+            "After a change to anything that the judge reads, judge again with --no-cache (`cache=False` in Python)."
+        )
     if not plan.cacheable:
         yield (
-            f"The verdicts of {plan.judge.name} are not kept for later runs, since a change in it could go unseen. "
+            f"The verdicts of {plan.judge.name} are not kept for later processes, since a change in it could go unseen. "
             "To keep them, give --judge-version NAME, and change NAME whenever the judge changes."
         )
     if len(served) > max(1, len(plan.judge.members)):

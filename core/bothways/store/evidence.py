@@ -1,6 +1,7 @@
 """Reads from the store what the gate needs to know of a run."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 from bothways.gate.calibration import Calibration, staleness_check
 from bothways.gate.checks import Check, Controls
@@ -8,6 +9,8 @@ from bothways.gate.evidence import Evidence
 from bothways.gate.rules import Rules
 from bothways.gate.scope import Scope
 from bothways.model import OVERALL
+from bothways.resolve.outcomes import JudgedPair
+from bothways.resolve.votes import majority
 from bothways.store.database import Store
 from bothways.store.records import Plan, Result, Run
 
@@ -20,6 +23,8 @@ def evidence_by_criterion(store: Store, run: Run, plan: Plan, result: Result) ->
     for name in plan.rules.criteria or [OVERALL]:
         rules, calibration = rules_in_force(plan, served, name)
         pairs = store.pairs.judged(run, name)
+        if name and not found:
+            _lend_overall_labels(store, pairs)
         found[name] = Evidence(
             scope=Scope(pairs, skipped, plan.seed, result.stopped_after, result.swap_sample),
             rules=rules.for_criterion(name),
@@ -29,6 +34,16 @@ def evidence_by_criterion(store: Store, run: Run, plan: Plan, result: Result) ->
             controls=_controls_for(name, result),
         )
     return found
+
+
+def _lend_overall_labels(store: Store, pairs: Sequence[JudgedPair]) -> None:
+    """Labels from review on which output is better overall count for the first criterion, as a file's labels do."""
+    choices = defaultdict(list)
+    for label in store.labels.every():
+        if label.criterion == OVERALL and label.choice:
+            choices[label.key].append(label.choice)
+    for pair in pairs if choices else ():
+        pair.label = pair.label or majority(choices.get(pair.key, ()))
 
 
 def _controls_for(criterion: str, result: Result) -> Controls | None:
