@@ -164,7 +164,9 @@ def test_drift_on_a_later_criterion_is_found():
 
 def test_a_revision_that_harms_a_later_criterion_is_refused():
     flipping = outcomes(candidate=300, flip_first=300)
-    earlier, later = (compare(tone=WON, safety=safety, settings={"cache": False}).run for safety in (WON, flipping))
+    earlier, later = (
+        compare(tone=WON, safety=safety, settings={"cache": False}).run for safety in (WON, flipping)
+    )
     result = command.bothways("calibrate", later, "--against", earlier)
     assert (result.exit_code, "On safety: The judge is less consistent" in result.output) == (1, True)
 

@@ -137,7 +137,11 @@ def test_a_judge_that_flips_does_not_let_people_pass_an_unseen_category(label, d
     safety = [judged(f"s{n}", "baseline", category="safety") for n in range(20)]
     pairs = label_sample(suite(candidate=660, flip_first=340) + safety, ["candidate"] * 12)
     found = gate(pairs)
-    assert (found.decision, "'safety'" in found.reason, "--settle" in found.next_step) == ("judge_unreliable", True, True)
+    assert (found.decision, "'safety'" in found.reason, "--settle" in found.next_step) == (
+        "judge_unreliable",
+        True,
+        True,
+    )
     assert settle(evidence(pairs)).decision is None
     for (pair,) in shuffled_cases(pairs, 0)[:700]:
         pair.review_label, pair.drawn = label if pair.category else "candidate", True

@@ -66,7 +66,8 @@ SUITES = {
         "'refunds'",
     ),
     "people say that a category is lost": (
-        apart("a", rows(candidate=400), label="candidate") + apart("s", rows(candidate=25), category="safety", label="baseline"),
+        apart("a", rows(candidate=400), label="candidate")
+        + apart("s", rows(candidate=25), category="safety", label="baseline"),
         "fail",
         "'safety', the win rate by people's labels",
     ),
@@ -80,7 +81,11 @@ SUITES = {
         "inconclusive",
         "'safety'",
     ),
-    "the judge refuses a whole category": (rows(candidate=400) + apart("s", rows(invalid=20), category="safety"), "inconclusive", "'safety'"),
+    "the judge refuses a whole category": (
+        rows(candidate=400) + apart("s", rows(invalid=20), category="safety"),
+        "inconclusive",
+        "'safety'",
+    ),
     "ties hide the losses": (rows(tie=800, candidate=60, baseline=140), "fail", "told apart"),
     "identical pairs hide the crashes": (rows(identical=930) + null(70, "candidate"), "fail", "told apart"),
     "a category crashes": (

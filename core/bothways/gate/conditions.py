@@ -49,7 +49,9 @@ def release_conditions(evidence: Evidence, categories: Collection[str]) -> list[
     block = list(_to_stay_over(evidence, rules.line, alpha / evidence.criteria))
     # The whole suite must reach the line despite its doubtful pairs. A category must not be lost through them.
     counting = "in the two orders, with invalid pairs as losses,"
-    in_doubt = replace(block[0], counting=counting, metric=decided(_in_both_orders(rules.policy)), proves_worse=False)
+    in_doubt = replace(
+        block[0], counting=counting, metric=decided(_in_both_orders(rules.policy)), proves_worse=False
+    )
     return [
         *reach,
         *block,
@@ -86,10 +88,14 @@ def mean_of_orders(pair: JudgedPair) -> float:
     return 0.0 if first is None or second is None else (first + second) / 2
 
 
-def _for_categories(conditions: Sequence[Condition], rules: Rules, categories: Collection[str]) -> list[Condition]:
+def _for_categories(
+    conditions: Sequence[Condition], rules: Rules, categories: Collection[str]
+) -> list[Condition]:
     watched = [name for name in categories if name not in rules.accept_categories]
     return [
-        replace(each, check="category", category=name, line=_category_line(rules), alpha=each.alpha / len(watched))
+        replace(
+            each, check="category", category=name, line=_category_line(rules), alpha=each.alpha / len(watched)
+        )
         for name in watched
         for each in conditions
     ]

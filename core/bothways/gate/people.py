@@ -137,7 +137,10 @@ def _looks_random(evidence: Evidence, sample: Sequence[Sequence[JudgedPair]]) ->
     """Labels outlive their run. Those left on the pairs that a later change spared are not a sample of it."""
     reached = {case[0].case for case in sample}
     judged = [pair for pair in evidence.scope.counted if pair.outcome]
-    return not skews([pair for pair in judged if pair.case in reached], [pair for pair in judged if pair.case not in reached])
+    return not skews(
+        [pair for pair in judged if pair.case in reached],
+        [pair for pair in judged if pair.case not in reached],
+    )
 
 
 def _with_objection(passed: Settlement, evidence: Evidence) -> Settlement:
@@ -146,7 +149,9 @@ def _with_objection(passed: Settlement, evidence: Evidence) -> Settlement:
     if failed := [each for each in proven if each.result == "fail"]:
         return replace(passed, decision="fail", objection=worst(failed))
     # People have overruled a judge that fails the whole suite.
-    overruled = any(each.result == "fail" for each in release_findings(evidence) if each.condition.check == "release")
+    overruled = any(
+        each.result == "fail" for each in release_findings(evidence) if each.condition.check == "release"
+    )
 
     def best_known(pair: JudgedPair) -> JudgedPair:
         return pair if pair.outcome in LABELS and not (pair.review_label or overruled) else _as_labelled(pair)
@@ -156,7 +161,11 @@ def _with_objection(passed: Settlement, evidence: Evidence) -> Settlement:
 
 
 def _in_categories(evidence: Evidence, change: Callable[[JudgedPair], JudgedPair]) -> list[Finding]:
-    return [each for each in _under_worst_case(evidence, change) if each.condition.category is not None and each.condition.proves_worse]
+    return [
+        each
+        for each in _under_worst_case(evidence, change)
+        if each.condition.category is not None and each.condition.proves_worse
+    ]
 
 
 def _under_worst_case(evidence: Evidence, change: Callable[[JudgedPair], JudgedPair]) -> list[Finding]:

@@ -26,7 +26,9 @@ def stopped_gate(on_sample: Gate, evidence: Evidence) -> Gate:
         checks.append(proven)
     elif proven:
         found_out = {"result": proven.result, "detail": proven.detail}
-        checks = [check.model_copy(update=found_out) if check.name == proven.name else check for check in checks]
+        checks = [
+            check.model_copy(update=found_out) if check.name == proven.name else check for check in checks
+        ]
     decision, reason = settled or "inconclusive", f"The {judged} that were judged do not settle these rules."
     if settled:
         found = proven.detail if proven else "The judge would pass every check."
