@@ -19,7 +19,7 @@ def evidence_by_criterion(store: Store, run: Run, plan: Plan, result: Result) ->
     """In the order of the run's criteria, or under `OVERALL` alone. `result` says which cases count."""
     skipped = list(store.pairs.skipped(run))
     served = store.verdicts.served_models(run) if plan.calibration else {}
-    found = {}
+    found: dict[str, Evidence] = {}
     for name in plan.rules.criteria or [OVERALL]:
         rules, calibration = rules_in_force(plan, served, name)
         pairs = store.pairs.judged(run, name)
