@@ -192,7 +192,7 @@ def test_review_announces_no_pass_that_the_gate_refuses():
     output = imported(
         [*(answered([row], "Old" if row["task"].startswith("baseline") else "New")[0] for row in rows)]
     )
-    assert ("decided: fail" in output, "safety" in output, decided()[0]) == (True, True, "fail")
+    assert ("decided" in output, "safety" in output, decided()[0]) == (False, True, "fail")
 
 
 def test_a_suite_that_is_too_small_is_not_called_settled():

@@ -49,6 +49,8 @@ def next_steps(queue: Queue, way: str = "") -> Iterator[str]:
         yield f"Next: `bothways report {run}` writes the report with this decision."
         return
     settled = queue.settlement()
+    if settled.objection:
+        yield settled.check(queue.view.report.rules.line).detail
     if settled.skipped:
         yield f"Skipped so far: {count(settled.skipped, 'case')}. A skip counts against a pass and against a fail."
     if queue.settling and not queue.unanswered:

@@ -90,10 +90,10 @@ class Queue:
             item.read_votes(known[item.criterion])
         if self.settling:
             gate = self.final_gate()
-            self.decision = gate and gate.decision
+            self.decision = gate.decision if gate else None
 
     def final_gate(self) -> Gate | None:
-        """The gate, once it needs no more labels. It has the last word, since a category may still block."""
+        """The gate, once it needs no more labels. It has the last word, since a suite may be too small or unfinished."""
         if not self.settlement().decision:
             return None
         view = self.view
