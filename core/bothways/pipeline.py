@@ -180,8 +180,8 @@ class Pipeline:
 
     def discard_runs(self) -> None:
         """For a dry run, or a command that is refused before it judges."""
-        while self._planned:
-            self.store.runs.discard(self._planned.pop())
+        self.store.runs.discard(*self._planned)
+        self._planned.clear()
 
     @cached_property
     def judge(self) -> Judge | None:

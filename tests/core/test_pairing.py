@@ -206,9 +206,11 @@ def test_a_candidates_further_trials_do_not_hide_its_failures(numbered):
     assert (report.unanswered, report.gate.decision) == (pytest.approx(160, abs=15), "fail")
 
 
-def test_two_sources_that_seem_exchanged_are_pointed_out():
-    report, _ = judged_pairs(trials("new", [1]), trials("old", [1]))
-    assert any("wrong way round" in note for note in report.notes)
+def test_two_sources_that_seem_exchanged_need_a_confirmation():
+    with pytest.raises(bothways.InputError, match="--baseline 'new'"):
+        judged_pairs(trials("new", [1]), trials("old", [1]))
+    report, _ = judged_pairs(trials("new", [1]), trials("old", [1]), baseline="new")
+    assert report.baseline.name == "new"
 
 
 def test_a_case_that_was_never_asked_is_left_out_and_counted():

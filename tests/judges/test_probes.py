@@ -57,6 +57,12 @@ CONCLUSIONS = [
     "The shorter answer gets my vote.",
     "That was a slip of the pen.",
     "However, the longer answer has the right date.",
+    "However, B is the correct one and A is wrong.",
+    "Hmm, that is not right. Output B is the only correct one.",
+    "This is wrong. It should be the opposite.",
+    "Upon review, B is the one with no errors.",
+    "Output B, however, is the only one that is correct.",
+    "On a second look B has the right date and the date in A is wrong.",
 ]
 NOT_A = [
     '{"criteria":[{"name":"style","winner":"A"}],"overall_winner":"B"}',
@@ -112,6 +118,13 @@ NOT_A = [
     "Assistant B is better: [[A>B]]",
     "Assistant B wins.\nAssistant A: [[A]]",
     "**Final Answer:** A",
+    "Rejected:\n[[A]]",
+    "B is correct. The one to discard: [[A]]",
+    "Final verdict: [[B]]\n\nFor tone alone, overall: [[A]]",
+    "Overall verdict: [[B]]\n\nThe tone comes next.\n[[A]]",
+    '{"verdict": "A", "corrected_verdict": "B"}',
+    '{"verdict": "A", "final": "B"}',
+    '{"winner": "A", "overall": {"winner": "B"}}',
 ]
 THINKING = [
     "<think>{}</think>",
@@ -142,6 +155,16 @@ PLAIN_B = [
     "Verdict: [[A]]\nWait, its date is off by a year.\nFinal verdict: [[B]]",
     "[[B]]\nOutput A is shorter, but it does not give the date.",
     "[[B]]<|im_end|>",
+    *(
+        f"A has the wrong year.\n\n{ending}"
+        for ending in ("Answer: [[B]]", "Fazit: [[B]]", "[[B]]</s>", r"\[\[B\]\]")
+    ),
+    "A has the wrong year. Thus, the verdict would be:\n[[B]]",
+    "Because B follows the requested format, my verdict is:\n[[B]]",
+    "A has the wrong year.\n[[B]]\nLet me know if you need anything else!",
+    "1. Facts. Winner: B\n2. Clarity. Winner: A\n\nVerdict: [[B]]",
+    '{"reasons": "Shorter.", "verdict": "B",}',
+    r'{"reasons": "It gets \frac{1}{2} for \(x\).", "verdict": "B"}',
     '{"style": "A", "verdict": "B"}',
     '{"criteria":[{"name":"style","winner":"A"}],"overall_winner":"B"}',
 ]
@@ -204,6 +227,7 @@ PROSE = "Kinder.\ntone: [[A]]\n\nIt searches.\n**Tool use:** [[B]]"
         (PROSE, ["A", "B"]),
         ('It calls {"tone": "B"}.\n' + PROSE, ["A", "B"]),
         ("Kinder.\ntone: [[A]]", ["A", "INVALID"]),
+        ("Kinder. tone: [[A]]\nIt searches. tool_use: [[B]]", ["A", "B"]),
         ("tone: [[A]]\ntone: [[B]]\ntool_use: [[B]]", ["INVALID", "B"]),
         ("tone: [[A]]\nCorrection: tone should be B.\ntool_use: [[B]]", ["INVALID", "B"]),
         (f"{PROSE}\nSorry, I mixed them up.", ["INVALID", "INVALID"]),

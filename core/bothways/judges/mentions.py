@@ -45,11 +45,14 @@ _QUOTING = re.compile(
     r"|(?:^|[\s:(])[\"'`“‘«„「][^\"'`”’»」]*$|^>"
 )
 _SUPPOSING = re.compile(
-    r"(?i)\b(?:e\.g|such as|like|instance|format\w?|if|unless|whether|either|would|could|might|maybe|perhaps|will"
-    r"|at first|initial\w*|lean\w*|loser|worse|weaker|e[xj][ae]mpl\w*|esempio|beispiel|z\. ?b)\b"
-    r"|пример|формат|例|格式|形式|예시|예를|예:|형식"
+    r"(?i)\b(?:e\.g|such as|like|instance|format\w?|if|unless|whether|either|could|might|maybe|perhaps|had"
+    r"|w(?:ould|ill)(?! be| choose| go with| pick)|at first|initial\w*|lean\w*|loser|worse|weaker|rejected|eliminated"
+    r"|runner|(?:incorrect|wrong) (?:one|output)|e[xj][ae]mpl\w*|esempio|beispiel|z\. ?b|perdant)\b"
+    r"|пример|формат|例|格式|形式|较差|예시|예를|예:|형식"
 )
 _DENYING = re.compile(r"(?i)(?:\b(?:not?|nor|neither|never|cannot|than|or|over)|n't)\b[^,;:]*$")
+# A clause of reasons that leads up to the verdict, in which such words are about the outputs.
+_LEADING_REASONS = re.compile(r"(?i)^(?:as|because|since)\b.*,(?= (?:my|the) (?:final )?verdict)")
 _IN_PASSING = re.compile(
     r"(?i)\W*(?:(?:on|for|in terms of|regarding|as for|when)\b|(?!decision|verdict).*[\w:]$)"
 )
@@ -59,13 +62,15 @@ _FINAL = re.compile(
 )
 _ANNOUNCING = re.compile(
     r"(?i)\b(?:verdict|winner|decision|here|again|\w*urteil|vere?dicto|verdetto|veredito|вердикт)(?: \w+|\b.*:)?$"
+    r"|^(?:answer|conclusi[oó]n|r[eé]sult(?:at|ado)?|better \w+|fazit|ergebnis|итог|karar) ?:$"
     r"|(?:判[定决断]|[结結][论論]|판[정결]|결론)(?:\w|\w{0,4} ?[:：])?$"
-    r"|\b(?:I (?:choose|pick|prefer|go with)|(?:final answer|choice) is|conclude that|so,?|as a result,|better:"
-    r"|(?:based on|for these) [\w ]{1,40},|better (?:[\w' ]{1,70} )?(?:is|provided by|belongs to))$"
+    r"|\b(?:I (?:will |would )?(?:choose|pick|prefer|go with)|(?:final answer|choice) is"
+    r"|conclude that|so,?|as a result,|better:"
+    r"|(?:based on|due to|for these) .*[,:]|tie\b.*:|better (?:[\w' ]{1,70} )?(?:is|provided by|belongs to))$"
 )
 # These patterns are matched on what follows a mention.
 _WINNING = re.compile(
-    r"(?: (?:for )?(?i:assistant|response|output)(?: [AB])?)? (?:wins|should be the verdict"
+    r"(?:(?::| -)? (?:for )?(?i:assistant|response|output)(?: [AB])?)? (?:wins|should be the verdict"
     r"|(?:is|was|seems|appears|gives|provide[sd]|perform(?:s|ed))(?: (?:to|be|an?|the|much|(?!hard|rare|on|bare)\w+ly)){0,4}"
     r" (?:better|best|winner|more (?:correct|accurate|helpful|detailed|complete|comprehensive)))"
     r"(?: (?:one|output|choice|answer|response|assistant|overall))?"
@@ -77,7 +82,8 @@ _AT_THE_TASK = re.compile(r" (?:(?:in|at) (?:answering|providing|following|this 
 # These patterns are searched for in each sentence after the verdict.
 _RETRACTING = re.compile(
     r"(?i)^\W*(?:but|yet|still|no|although|though)\b|\b(?:I|my|we|^th(?:at|is) was|ignore|actually"
-    r"|wait|oops|sorry|correction|meant|reflection"
+    r"|wait|oops|hmm+|scratch|sorry|correction|meant|reflection"
+    r"|(?:up)?on review|be the opposite|^th(?:at|is) is (?:wrong|not)"
     r"|reconsider\w*|after all|on balance|latter|former|the other(?! hand)|the (?:first|second) (?:one|is|output"
     r"|answer|response))\b"
 )
@@ -87,10 +93,11 @@ _COMPARING = re.compile(r"\b(?:than|(?<!better )as|not|unlike|while|whereas) (?:
 _REFERRING = re.compile(r"\W*(?:It|This)\b")
 _CHOOSING = re.compile(
     r"(?i)(?<!not )\b(?:better|best|wins?|winner|prefer\w*|superior|stronger|verdict|edge|tie|equal)\b"
-    r"|^(?:however|nevertheless),? the\b"
+    r"|^(?:however|nevertheless),? the\b|\bthe (?:only (?:one|correct)|(?:correct|right) one|one (?:with|that|to))\b"
 )
 _FAULTING = re.compile(
-    r"(?i)n't\b|\b(?:not|no|less|too|only|lacks?|fails?|misses|worse|wrong|mistakes?|errors?|irrelevant"
+    r"(?i)n't\b|\b(?:not|no(?! errors| mistakes)|less|too|only|lacks?|fails?|misses|worse|wrong"
+    r"|(?<!no )(?:mistakes?|errors?)|irrelevant"
     r"|in(?:correct|accurate|complete)\w*)\b"
 )
 _ENGLISH = re.compile(r"(?i)\b(?:the|are|it|and|that|this|both|does|than|with|not|is better|explanation)\b")
@@ -132,15 +139,11 @@ def conclusion(text: str, was_shown: Callable[[str], bool], *, cut: bool = False
     sentences = [words for words in map(_plain, _SENTENCE_END.split(rest)) if _has_words(words)]
     rival = next((each for each in reversed(declared) if each.verdict != last.verdict), None)
     opens = not rival and not _has_words(text[: declared[0].start])
-    final = bool(_FINAL.search(last.lead))
-    # A change of mind is announced, or ends the reply after some reasons. A list of verdicts is neither.
-    overrides = final or (
-        rival
-        and last.begins_line
-        and not last.lead
-        and not sentences
-        and text.count(" ", rival.end, last.start) > 2
-    )
+    outranked = rival and "final" in rival.lead.lower() and "final" not in last.lead.lower()
+    final = bool(_FINAL.search(last.lead)) and not outranked
+    # A change of mind is announced. A closing mark needs no announcement against verdicts given in words.
+    closing_mark = last.form == "mark" and last.lead.lower() in ("", "verdict:") and not sentences
+    overrides = final or (closing_mark and rival and rival.form != "mark")
     # "Output A is better" is also how a judge weighs one point among several.
     in_passing = last.form == "words" and len(sentences) > 1 and not (opens or final)
     if (cut and not opens) or (rival and not overrides) or in_passing:
@@ -167,7 +170,7 @@ def _mention(match: re.Match[str], was_shown: Callable[[str], bool]) -> _Mention
     introduction = before.rstrip("*_`\r\n ")
     introduced = introduction.endswith((":", "："))
     sentence = _SENTENCE_END.split(introduction if introduced else before)[-1]
-    lead = _plain(sentence).strip()
+    lead = _LEADING_REASONS.sub("", _plain(sentence).strip()).strip()
     quoted = was_shown(match[0]) and bool(
         _QUOTING.search(lead)
         or (introduced and not _ANNOUNCING.search(lead))
@@ -188,7 +191,7 @@ def _is_declared(mention: _Mention) -> bool:
         return False
     if wins := _WINNING.match(after):
         return bool(_ENDING.match(after, wins.end()) or _AT_THE_TASK.match(after, wins.end()))
-    introduced = lead.endswith((",", ":")) and (_FINAL.search(lead) or _ENGLISH.search(lead))
+    introduced = lead.endswith((",", ":")) and _FINAL.search(lead)
     announced = mention.begins_line or not lead or introduced or _ANNOUNCING.search(lead)
     return bool(announced and _ENDING.match(after))
 
@@ -210,7 +213,6 @@ def _only_explain(sentences: list[str], verdict: Verdict, *, same_sentence: bool
         about_chosen = not about_other and (slot or continues or _REFERRING.match(sentence))
         if _CHOOSING.search(sentence) and not about_chosen:
             return False
-        owes_fault = owes_fault and not (
-            _FAULTING.search(sentence, slot.end() if slot else 0) or "oth " in sentence
-        )
+        about_it = _SLOT.split(sentence[slot.end() if slot else 0 :])[0]
+        owes_fault = owes_fault and not (_FAULTING.search(about_it) or "oth " in sentence)
     return not owes_fault

@@ -16,7 +16,11 @@ if TYPE_CHECKING:
 _Fields = tuple[tuple[str, object], ...]
 _WasShown = Callable[[str], bool]
 
-_VERDICT_KEY = re.compile(r"(?:final|overall)?[_ ]?(?:verdict|winner|choice|better|preference|decision)")
+_VERDICT_KEY = re.compile(
+    r"(?:final|overall|corrected|revised)?[_ ]?(?:verdict|winner|choice|better|preference|decision)"
+)
+# Another verdict under such a key would outrank the first.
+_LAST_WORD_KEYS = ("final", "overall", "correction")
 _REASON_KEYS = ("reasons", "reasoning", "reason", "why", "explanation", "rationale")
 # Keeps repeated keys, of which a dict would keep the last.
 _JSON = json.JSONDecoder(
@@ -27,7 +31,9 @@ _NEXT_KEY = re.compile(r'\s*[{,]\s*"([^"]*)"\s*:\s*')
 _MOST_OBJECTS = 20
 _CORRECTION = re.compile(r"(?i)\b(?:correction|meant|wait|actually|should (?:be|have been))\b")
 # JSON with a quoting mistake. It has no inner object, so its last key is at the top level.
-_BROKEN_OBJECT = re.compile(r"\{[^{}]*[\"']verdict[\"']: ?[\"'](\w+)[\"']\s*\}")
+_BROKEN_OBJECT = re.compile(
+    r"(?:```json\s*)?\{(?:[^{]|\{(?!\s*[\"']))*[\"']verdict[\"']: ?[\"'](\w+)[\"'][\s,]*\}(?:\s*```)?"
+)
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE)
 # What the prompt asks for, and so how nearly every reply ends: a whole sentence, then the mark.
 _USUAL_ENDING = re.compile(r"\.(?<=\w{3}\.)\s+(?:(?:Final v|V)erdict: )?(\[\[\w{1,7}\]\])\Z")
@@ -39,7 +45,10 @@ _THINKING_STARTS = re.compile(
     rf"(?i)[<\[\u25c1]\|?{_THOUGHT}|(?:<\|start\|>assistant)?<\|channel\|?>(?:analysis|thought)"
 )
 _THINKING_ENDS = re.compile(rf"(?i)[<\[\u25c1](?:/{_THOUGHT}|\|end_{_THOUGHT}|\|channel\|>final|channel\|>)")
-_TOKEN = re.compile(r"(?:<\|start\|>assistant)?<\|\w{3,24}\|>")
+_TOKEN = re.compile(r"(?:<\|start\|>assistant)?<\|\w{3,24}\|>|(?:</s>|<end_of_turn>)\Z")
+_COURTESY = re.compile(
+    r"\n(?:I h|H)ope th(?:is|at) helps[.!]?\Z|\nLet me know if you (?:need|have) [a-z ]{1,40}[.!]?\Z"
+)
 # An answer shorter than this only announces what the thinking worked out.
 _SHORTEST_REASONS = 100
 
@@ -52,13 +61,15 @@ def read_verdict(text: str, presentation: "Presentation | None" = None, *, cut: 
         return verdict
     if (fields := _json_fields(answer)) is not None:
         return _json_verdict(fields, was_shown)
-    if answer.startswith("{") and (broken := _BROKEN_OBJECT.fullmatch(answer)):
+    if answer.startswith(("{", "```json")) and (broken := _BROKEN_OBJECT.fullmatch(answer)):
         return (not was_shown(answer) and named(broken[1])) or "INVALID"
     usual = _USUAL_ENDING.search(answer, max(0, len(answer) - 40))
     if usual and not cut and answer.count("[[") == 1 and not was_shown(usual[1]):
         return named(usual[1]) or "INVALID"
     if was_shown(answer):
         return "INVALID"
+    # Markdown writers escape the brackets.
+    answer = _COURTESY.sub("", answer).replace(r"\[\[", "[[").replace(r"\]\]", "]]")
     return conclusion(_with_objects_as_marks(answer, was_shown), was_shown, cut=cut)
 
 
@@ -138,6 +149,9 @@ def _json_verdict(fields: _Fields, was_shown: _WasShown) -> Verdict:
     if "verdict" not in keys:
         # Beside a key such as "winner", one that is not known may hold the conclusion.
         given.update(filter(None, map(named, words)))
+    for value in (value for key, value in fields if key in _LAST_WORD_KEYS):
+        other = _json_verdict(value, was_shown) if isinstance(value, tuple) else named(str(value))
+        given.update({other} - {None, "INVALID"})
     echoed = words and any(was_shown(f'"{key}"') for key in keys) and all(map(was_shown, words))
     return (keys and len(given) == 1 and not echoed and given.pop()) or "INVALID"
 
@@ -196,7 +210,7 @@ def _criterion_values(answer: str, name: str) -> list[object]:
 @lru_cache
 def _verdict_line(name: str = r"[\w -]{1,60}?") -> re.Pattern[str]:
     return re.compile(
-        rf"(?im)^[-*#\d. `]{{0,8}}{name}[*` ]{{0,3}}:[* ]{{0,4}}\[\[([^\]\n]{{1,8}})\]\][*`. \r]{{0,4}}$"
+        rf"(?im)(?:^|(?<=\w\. ))[-*#\d. `]{{0,8}}{name}[*` ]{{0,3}}:[* ]{{0,4}}\[\[([^\]\n]{{1,8}})\]\][*`. \r]{{0,4}}$"
     )
 
 

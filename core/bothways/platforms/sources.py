@@ -245,13 +245,13 @@ def _across(sources: Sequence[Source], settings: SourceSettings, names: list[str
     chosen = [
         _only(pulled, settings, name, "candidate") for pulled, (_, name) in zip(pulls, wanted, strict=True)
     ]
-    return [Matchup(baseline, candidate, _exchanged(baseline, candidate)) for candidate in chosen]
-
-
-def _exchanged(baseline: Chosen, candidate: Chosen) -> str | None:
-    if baseline_by_name(baseline.variant, candidate.variant) is not candidate.variant:
-        return None
-    return f"The first source, {baseline.name!r}, is the baseline. By their names, the two are the wrong way round."
+    for candidate in () if settings.baseline else chosen:
+        if baseline_by_name(baseline.variant, candidate.variant) is candidate.variant:
+            raise InputError(
+                f"The first source is the baseline, but by their names {baseline.name!r} and {candidate.name!r} "
+                f"are the wrong way round. Exchange them, or confirm with --baseline {baseline.name!r}."
+            )
+    return [Matchup(baseline, candidate) for candidate in chosen]
 
 
 def _column_by_column(baselines: Pulled, candidates: Pulled, settings: SourceSettings) -> list[Matchup]:
