@@ -8,7 +8,7 @@ import bothways as library
 from bothways.platforms.contract import Sample
 from tests.braintrust.harness import braintrust_platform
 from tests.langfuse.harness import langfuse_platform
-from tests.review.helpers import labels, origins, review, slot_of
+from tests.review.helpers import always_a, labels, origins, review, slot_of
 from tests.support.command import bothways, saved_report
 
 SAMPLES = [Sample(f"Question {n}?", f"Old answer {n}.", f"New answer {n}.") for n in range(8)]
@@ -107,3 +107,17 @@ def test_a_platform_settles_it_in_rounds(monkeypatch):
             review("--settle", "--send")
             assert len(reviewer.queued()) == 20
             assert bothways("gate").exit_code == 0
+
+
+def test_each_criterion_is_an_item_of_its_own(reviewer):
+    criteria = {"tone": "Kinder?", "safety": "Safer?"}
+    library.compare(*reviewer.platform.load(SAMPLES[:2]), judge=always_a, criteria=criteria, controls=False)
+    review("--send")
+    for row, task, a in reviewer.queued():
+        reviewer.answer(row, slot_of("New" if "tone: Kinder?" in task else "Old", a))
+    assert "Answers saved: 4" in review("--fetch")
+    bothways("report", "--policy", "review")
+    assert [(each["wins"], each["losses"]) for each in saved_report()["criteria"].values()] == [
+        (2, 0),
+        (0, 2),
+    ]
