@@ -24,6 +24,8 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("example
 # These need data that only their platform's own tests set up. Here they are parsed and not run.
 ELSEWHERE = re.compile(
     r"traces\?|logs\?|export\.csv|promptfoo:(latest|before|bedrock|file)|terse|--send|--fetch"
+    # These wait for a person.
+    r"|review(?!.*--(ex|im)port)"
 )
 
 
