@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from typer.testing import CliRunner
+from typer.main import get_command
 
-from bothways.cli import COMMANDS, app
+from bothways.cli import app
 from bothways.settings import Settings
 
 DOCS = Path(__file__).parent
@@ -13,11 +13,33 @@ SETTINGS_TABLE = "<!-- `make docs` writes the rest of this page. -->\n"
 
 
 def command_reference():
-    parts = ["# Commands\n\n<!-- `make docs` writes this page. -->\n"]
-    for words in [[], *([command.__name__] for command in COMMANDS)]:
-        text = CliRunner().invoke(app, [*words, "--help"], prog_name="bothways", terminal_width=100).output
-        parts.append(f"## {' '.join(['bothways', *words])}\n\n```text\n{text}```\n")
-    return "\n".join(parts)
+    """Each option is explained where it first appears, and only named after that."""
+    program = get_command(app)
+    parts = [
+        "# Commands\n\n<!-- `make docs` writes this page. -->",
+        f"{program.epilog} `bothways COMMAND --help` shows all of a command's options.",
+    ]
+    explained = set()
+    for name, command in program.commands.items():
+        arguments = [param for param in command.params if param.param_type_name == "argument"]
+        parts.append(
+            f"## {name}\n\n`{' '.join(['bothways', name, *map(spelling, arguments)])}`\n\n{command.help}"
+        )
+        rows = [(spelling(param), param.help) for param in command.params]
+        if new := [f"| `{flag}` | {text} |" for flag, text in rows if (flag, text) not in explained]:
+            parts.append("\n".join(["| Option | Meaning |", "| --- | --- |", *new]))
+        if known := [
+            f"`{flag.split()[0]}`" for flag, text in rows if (flag, text) in explained and flag[0] == "-"
+        ]:
+            parts.append(f"As above: {', '.join(known)}.")
+        explained.update(rows)
+    return "\n\n".join(parts) + "\n"
+
+
+def spelling(param):
+    if param.param_type_name == "argument":
+        return (param.metavar or param.name.upper()).replace(" | ", " or ")
+    return " ".join(filter(None, ["/".join([*param.opts, *param.secondary_opts]), param.metavar]))
 
 
 def settings_reference():

@@ -1,7 +1,3 @@
-from typing import Annotated
-
-from typer import Option
-
 from bothways.cli import options
 from bothways.cli.show import exit_by_decision, show_report
 
@@ -13,9 +9,7 @@ def report(
     margin: options.Margin = None,
     out: options.Out = None,
     formats: options.Formats = None,
-    show_losses: Annotated[
-        bool | None, Option("--show-losses", help="Put the three clearest losses in the Markdown.")
-    ] = None,
+    show_losses: options.ShowLosses = None,
     assignments: options.Assignments = None,
 ) -> None:
     """Write a stored run's reports again, with no judge call, and exit by the decision."""

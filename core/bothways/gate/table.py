@@ -22,7 +22,6 @@ from bothways.gate.release import (
 from bothways.gate.sample import gap_checks, size_check
 from bothways.gate.swap_sample import single_order_check
 from bothways.model import Decision
-from bothways.resolve.outcomes import JudgedPair
 
 
 def apply_table(evidence: Evidence) -> Gate:

@@ -24,9 +24,9 @@ def read_moment(value: object) -> datetime:
         one, other = (_parsed(text, datetime(*day)) for day in ((2000, 1, 1), (2004, 3, 3)))
         day_first = one if re.match(r"\d{4}", text) else _parsed(text, one, day_first=True)
     except (ValueError, ArithmeticError):
-        raise ValueError(f"is no time {_EXAMPLE}") from None
+        raise ValueError(f"cannot be read as a time {_EXAMPLE}") from None
     if one != other:
-        raise ValueError(f"is no time with a whole date, {_EXAMPLE}")
+        raise ValueError(f"lacks a whole date, {_EXAMPLE}")
     if one.date() != day_first.date():
         raise ValueError(f"may be {one:%Y-%m-%d} or {day_first:%Y-%m-%d}, and needs the year first")
     return one
