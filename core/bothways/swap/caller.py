@@ -101,7 +101,8 @@ class Caller:
                     raise
 
     async def _attempt(self, request: Request, tally: Tally) -> Reply:
-        input_tokens = estimate_tokens(request.messages)
+        is_limited = self._tokens or self._budget.max_cost is not None
+        input_tokens = estimate_tokens(request.messages) if is_limited else 0
         async with self._slots:
             held = await self._hold(input_tokens)
             try:
