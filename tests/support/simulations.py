@@ -6,13 +6,13 @@ from functools import partial
 
 from bothways.gate.early import EarlyStop
 from bothways.gate.evidence import Evidence
+from bothways.gate.people import RUNNING_ERROR, settle
 from bothways.gate.rules import Rules
 from bothways.gate.scope import Scope
 from bothways.gate.table import apply_table
 from bothways.measure.betting import running_lower_bound, stopped_interval
-from bothways.measure.sampling import shuffled_cases
-from bothways.gate.people import RUNNING_ERROR, settle
 from bothways.measure.figures import measure
+from bothways.measure.sampling import shuffled_cases
 from tests.support.pairs import judged, outcomes
 
 OUTCOME_MIXES = {
@@ -133,8 +133,8 @@ def suites_at_limits():
         "three limits at once": _suite(flip_first=60, invalid=20, candidate=230, baseline=60, tie=30),
         "one win short of a pass": short_of_pass,
         "just passing": just_passing,
-        "one loss short of a failed category": _with_category(lost=27, won=13),
-        "a category that just fails": _with_category(lost=28, won=12),
+        "one loss short of a failed category": _with_category(lost=28, won=12),
+        "a category that just fails": _with_category(lost=29, won=11),
     }
 
 
@@ -152,9 +152,13 @@ def people_pass_at_the_line(cases, ties, draws):
     shares = {"candidate": 0.45 - ties / 2, "baseline": 0.55 - ties / 2, "tie": ties}
     for _ in range(draws):
         labels = rng.choices(list(shares), list(shares.values()), k=cases)
-        pairs = [judged(case, "flip_first", review_label=label, drawn=True) for case, label in enumerate(labels)]
+        pairs = [
+            judged(case, "flip_first", review_label=label, drawn=True) for case, label in enumerate(labels)
+        ]
         # A pass after any label would have ended the review, so the running bound is asked by itself too.
         ordered = [pair.review_label for (pair,) in shuffled_cases(pairs, 0)]
-        running = running_lower_bound([(label == "candidate", label != "tie") for label in ordered], RUNNING_ERROR)
+        running = running_lower_bound(
+            [(label == "candidate", label != "tie") for label in ordered], RUNNING_ERROR
+        )
         passed += running >= 0.45 or settle(Evidence(scope=Scope(pairs), rules=Rules())).decision == "pass"
     return passed / draws
