@@ -14,6 +14,7 @@ from bothways.gate.rules import Rules
 from bothways.judges.base import Judge, JudgeIdentity
 from bothways.judges.registry import OneJudge, load_judge
 from bothways.platforms.adapter import Receipt
+from bothways.platforms.fitness import refuse_unfit_for_criteria
 from bothways.platforms.planned import check_push
 from bothways.platforms.pull import Stored, pull
 from bothways.platforms.push import push, refuse_unpushable
@@ -32,9 +33,17 @@ from bothways.report.view import RunView
 from bothways.review.label_file import load_label_file
 from bothways.settings import Settings, load_settings
 from bothways.settings.places import folder_despite_errors
-from bothways.settings.rules import calibrated, later_plan, limits_set, read_calibration, rules_set_by
+from bothways.settings.rules import (
+    calibrated,
+    later_plan,
+    limits_set,
+    read_calibration,
+    refuse_unjudged_criteria,
+    rules_set_by,
+)
 from bothways.store.database import Store, open_store
 from bothways.store.records import Plan, Result, Run, finished
+from bothways.store.runs import LATEST
 from bothways.swap.judging import judge_run, schedule_for
 from bothways.swap.shards import begin_shard, parse_shard
 
@@ -45,10 +54,6 @@ Wait: TypeAlias = Callable[[Coroutine[Any, Any, Any]], Any]
 Announcement: TypeAlias = RunView | list[Report] | Receipt
 
 _RECORDED = "recorded"
-NO_CONTEXT = (
-    "Faithfulness is judged against the retrieved context, and there is none. Add a `context` column, name "
-    "the column, var, observation or span that holds it with --context, or leave that criterion out."
-)
 
 
 @dataclass
@@ -115,8 +120,9 @@ class Pipeline:
         stored = pull(matchup, self.store, run, self.settings, recorded=recorded, may_be_empty=may_be_empty)
         if push:
             refuse_unpushable(stored.candidate)
-        if self.judge and self.judge.needs_context and stored.pairs and not stored.with_context:
-            raise InputError(NO_CONTEXT)
+        refuse_unfit_for_criteria(
+            stored, self.settings, needs_context=bool(self.judge and self.judge.needs_context)
+        )
         # Before the first call, so that a damaged file costs nothing and an early stop knows the labels.
         load_label_file(self.store, self.settings, run)
         settings, calibration = self.settings, self._calibration
@@ -264,7 +270,10 @@ def stored_run(name: str, arguments: Mapping[str, Any]) -> Iterator[tuple[RunVie
     settings = load_settings(**arguments)
     with open_store(settings.home) as store:
         run = store.runs.find(name)
-        yield _assessed(store, run, settings, later_plan(finished(run)[0], settings)), settings
+        view = _assessed(store, run, settings, later_plan(finished(run)[0], settings))
+        if name == LATEST and view.report.passed:
+            refuse_unjudged_criteria(view.report.rules, settings)
+        yield view, settings
 
 
 def write_view(view: RunView, out: Path | None, settings: Settings) -> RunView:

@@ -193,6 +193,15 @@ def test_each_criterion_has_its_own_standings(early_stop):
     assert ranking.judge_calls <= 6 * CASES
 
 
+def test_the_variant_that_is_gated_is_the_best_on_a_gated_criterion():
+    def judge(task, a, b, criteria):
+        return {"tone": higher(task, a, b), "safety": higher(task, b, a)}
+
+    criteria = {"tone": {"gated": False}, "safety": {}}
+    ranking = ranked({"low": 1, "middle": 2, "high": 3}, judge, criteria=criteria, baseline="middle")
+    assert (ranking.against_baseline.candidate.name, ranking.passed) == ("low", True)
+
+
 def test_a_judge_that_is_unreliable_on_one_criterion_fails_the_ranking():
     def judge(task, a, b, criteria):
         return {"tone": higher(task, a, b), "safety": "A"}

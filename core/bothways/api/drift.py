@@ -69,7 +69,11 @@ def further_criteria(before: RunView, after: RunView) -> dict[str, tuple[RunView
         raise InputError(
             f"Runs {before.run.id} and {after.run.id} begin with different criteria. Name runs that ask the same."
         )
-    return {name: (before.of(name), after.of(name)) for name in list(after.criteria)[1:] if name in before.criteria}
+    return {
+        name: (before.of(name), after.of(name))
+        for name in list(after.criteria)[1:]
+        if name in before.criteria
+    }
 
 
 def common_pairs(before: RunView, after: RunView) -> list[Match]:

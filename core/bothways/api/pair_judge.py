@@ -19,8 +19,9 @@ from bothways.model import ORDERS, OVERALL, Order, Policy
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import pair_outputs
-from bothways.pipeline import NO_CONTEXT, JudgeChoice
+from bothways.pipeline import JudgeChoice
 from bothways.platforms.adapter import RowScore
+from bothways.platforms.fitness import NO_CONTEXT
 from bothways.platforms.push import row_score
 from bothways.resolve.outcomes import JudgedPair
 from bothways.settings import Settings, load_settings

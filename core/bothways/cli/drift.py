@@ -30,7 +30,8 @@ def drift(
         str | None, Argument(metavar="[LATER_RUN]", help="Without it, RUN's pairs are judged again now.")
     ] = None,
     judge: Annotated[
-        list[str] | None, Option(help="Judge again with this judge, even if it differs from RUN's. Repeat it for a panel.")
+        list[str] | None,
+        Option(help="Judge again with this judge, even if it differs from RUN's. Repeat it for a panel."),
     ] = None,
     out: options.Out = None,
     assignments: options.Assignments = None,

@@ -38,7 +38,9 @@ _FIGURES: dict[str, Callable[[JudgedPair], float | None]] = {
 }
 
 
-def measure_drift(matches: Sequence[Match], on_criteria: Mapping[str, Sequence[Match]] | None = None) -> VerdictDrift:
+def measure_drift(
+    matches: Sequence[Match], on_criteria: Mapping[str, Sequence[Match]] | None = None
+) -> VerdictDrift:
     """`on_criteria` are the same pairs on each criterion after the first."""
     shifts = _shifts(matches)
     for criterion, more in (on_criteria or {}).items():

@@ -25,12 +25,16 @@ class PairMaker:
     blinder: Blinder
     category_by: str
     show_reference: bool = True
+    # A criterion may ask how well the same answer fits each side's own context.
+    has_criteria: bool = False
     # How many of each side's paired outputs opened with thinking.
     thinking: Counter[Side] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, settings: SourceSettings, model_names: Iterable[str], *, show_reference: bool = True) -> Self:
-        return cls(Blinder(model_names, settings.mask), settings.category_by, show_reference)
+        return cls(
+            Blinder(model_names, settings.mask), settings.category_by, show_reference, bool(settings.criteria)
+        )
 
     def pair(self, baseline: Rendered, candidate: Rendered, label: Label | None = None) -> Pair:
         task = _shared_task(baseline, candidate)
@@ -50,7 +54,8 @@ class PairMaker:
             baseline=baseline_text,
             candidate=candidate_text,
             extra=candidate.output.extra or baseline.output.extra,
-            identical=texts[0] == texts[1],
+            identical=texts[0] == texts[1]
+            and not (self.has_criteria and baseline.context != candidate.context),
             masked=masked,
             baseline_ref=baseline.output.ref,
             candidate_ref=candidate.output.ref,

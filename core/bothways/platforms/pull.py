@@ -58,7 +58,9 @@ class Stored:
     masked: int = 0
     categorised: int = 0
     labelled: int = 0
-    with_context: int = 0
+    # Pairs in which that side's output has a context, its own or the shared one.
+    baseline_contexts: int = 0
+    candidate_contexts: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     # A sum of digests, so that row order does not matter.
     _sum: int = 0
@@ -72,7 +74,8 @@ class Stored:
         self.masked += pair.masked
         self.categorised += pair.category is not None
         self.labelled += pair.label is not None
-        self.with_context += bool(pair.context or pair.baseline_context or pair.candidate_context)
+        self.baseline_contexts += bool(pair.context or pair.baseline_context)
+        self.candidate_contexts += bool(pair.context or pair.candidate_context)
         self._sum += int(digest(pair.case, pair.key), 16)
 
 
@@ -130,7 +133,7 @@ def _without_effect(settings: SourceSettings, stored: Stored, matchup: Matchup |
         yield f"No pair has the score {settings.label_score!r} on both outputs, so none has a label."
     if settings.label_values and not stored.labelled:
         yield "No pair has a label, so --map-label had no effect. Name the column with --column label=NAME."
-    if settings.context and not stored.with_context:
+    if settings.context and not (stored.baseline_contexts or stored.candidate_contexts):
         yield f"No pair has any context under {settings.context!r}. Check --context."
 
 

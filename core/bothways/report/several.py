@@ -28,8 +28,7 @@ def compose_several(reports: Sequence[Report]) -> Several:
     rows = [
         [
             f"{number}. {name}",
-            estimate(report.win_rate, report.win_rate_interval),
-            report.gate.decision,
+            *_result(report),
             _cost([report]),
         ]
         for number, (name, report) in enumerate(zip(short_names(names), reports, strict=True), 1)
@@ -47,6 +46,15 @@ def compose_several(reports: Sequence[Report]) -> Several:
             [f"Total: {calls}; cost {_cost(reports)}."],
             [Table(["Candidate", "Win rate", "Decision", "Cost"], rows)],
         ),
+    )
+
+
+def _result(report: Report) -> tuple[str, str]:
+    """The win rate and the decision, on the criterion that decided."""
+    name = None if report.passed else report.gate.criterion
+    figures = report.criteria[name] if name else report
+    return estimate(figures.win_rate, figures.win_rate_interval), report.gate.decision + (
+        f" on {name}" if name else ""
     )
 
 

@@ -71,6 +71,16 @@ def later_plan(plan: Plan, settings: Settings) -> Plan:
     )
 
 
+def refuse_unjudged_criteria(judged: Rules, settings: Settings) -> None:
+    """A pass on the earlier criteria says nothing about one that was added since."""
+    for name in settings.gated:
+        if name not in judged.criteria:
+            raise InputError(
+                f"The latest run was not judged on {name!r}, which the settings now gate. Run again, or name "
+                "that run by its id to open it as it was judged."
+            )
+
+
 def _in_force(
     set_by: SetBy, origins: Collection[Origin] = ("file", "variable", "argument")
 ) -> dict[str, Any]:

@@ -114,7 +114,7 @@ def finished(run: Run) -> tuple[Plan, Result]:
     """Refuses a run that has no decision to give."""
     if run.plan is None or run.result is None:
         raise ServiceError(
-            f"Run {run.id} is incomplete. Repeat its `bothways run` command, or name another run."
+            f"Run {run.id} is incomplete. Repeat the command that started it, or name another run."
         )
     if run.result.shard:
         raise InputError(f"Run {run.id} is one shard. `bothways merge` joins the shards into a report.")

@@ -80,7 +80,7 @@ class Tournament:
         if any(needs_controls(self.evidence(name)) for name in self.criteria):
             self._controls = await self._session.controls(self._work)
         if has_baseline and all(self.gate(name).decision == "pass" for name in self.gated):
-            work = self.meetings[0, next(each for each in self.order(self.criteria[0]) if each != 0)].work
+            work = self.meetings[0, next(each for each in self.order(self.gated[0]) if each != 0)].work
             finish = EarlyStop().run if self.is_race else with_controls
             self.gated_run, self._gated_result = work.run, await finish(self._session, work)
         return self
