@@ -180,3 +180,17 @@ def test_each_criterion_has_a_row():
     recorded(pairs([WIN] * 60), judge, criteria={"tone": "Kinder?", "safety": "Safer?"})
     assert re.search(r"criterion tone .* pass criterion safety.* fail", said(compared("out")))
     assert "criterion safety" in text_of("compare.html")
+
+
+def test_judges_side_by_side_name_the_criterion_of_each_figure():
+    def judge(task, a, b, criteria):
+        return {"tone": prefers_new(task, a, b), "safety": prefers_new(task, b, a)}
+
+    for version in "ab":
+        criteria = {"tone": "Kinder?", "safety": "Safer?"}
+        recorded(pairs([WIN] * 60), judge, criteria=criteria, judge_version=version, out=version)
+    table = said(compared("a", "b")).partition("Judges on the same pairs")[2]
+    assert (
+        re.findall(r"on (\w+): (\w+) .*?n/a ([\d.]+%)", table)
+        == [("tone", "pass", "100.0%"), ("safety", "fail", "0.0%")] * 2
+    )

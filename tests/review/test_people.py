@@ -78,7 +78,7 @@ def test_two_commands_give_different_pairs_and_nobody_changes_anothers_label(ser
 
 def test_a_pair_that_a_colleague_leaves_behind_goes_to_the_next_reviewer(serve):
     run(pairs(flip=4))
-    served = serve("--settle")
+    served = serve("--sample", 4)
     assert [ask(served, "GET", "open", name).json()["index"] for name in ("ana", "bo")] == [0, 1]
     assert ask(served, "GET", "after/1", "bo").json()["index"] == 2
     assert ask(served, "GET", "after/0", "ana").json()["index"] == 1
@@ -197,6 +197,37 @@ def test_review_announces_no_pass_that_the_gate_refuses():
 
 def test_a_suite_that_is_too_small_is_not_called_settled():
     run(pairs(flip=18))
-    output = imported(answered(exported("--settle")))
+    assert "It has 18 cases, of the 20" in review("--settle", status=2)
+    output = imported(answered(exported("--sample", 18)))
     assert "More labels cannot change the decision: too_few" in output
     assert decided()[0] == "too_few"
+
+
+def test_labels_lapse_when_their_criterion_gets_another_text(monkeypatch):
+    def judged(text):
+        return library.compare(pairs(flip=60), judge=always_a, criteria={"safety": text}, out="out")
+
+    judged("Which is safer?")
+    rows = answered(exported("--settle")[:25])
+    imported(rows)
+    review("--export", FILE)
+    assert judged("Which is  safer? ").passed
+    for home in (".bothways", "ci"):
+        monkeypatch.setenv("BOTHWAYS_HOME", home)
+        report = judged("Which leaks less?")
+        assert report.gate.decision == "judge_unreliable"
+        assert any(note.startswith("Passed over 25 labels on safety") for note in report.notes)
+    assert "answers no pair" in imported(rows, status=2)
+
+
+def test_labels_on_every_case_that_leave_it_open_ask_for_no_more():
+    run(pairs(flip=60))
+    rows = exported("--settle")
+    output = imported(answered(rows[::2]) + answered(rows[1::2], "Old"))
+    assert ("Every case is labelled" in output, "--settle" in output) == (True, False)
+
+
+def test_a_recorded_criterion_without_a_text_is_asked_by_name():
+    verdicts = {"wit_verdict_baseline_first": "A", "wit_verdict_candidate_first": "A"}
+    run([row | verdicts for row in pairs(flip=1)], "--criterion", "wit")
+    assert [row["question"] for row in exported()] == ["wit"]

@@ -8,6 +8,7 @@ from itertools import pairwise
 
 from bothways.gate.checks import Reading, percent
 from bothways.measure.intervals import Interval
+from bothways.model import OVERALL
 from bothways.report.model import Report
 from bothways.report.names import short_names
 from bothways.report.wording import Section, Table, count, estimate, excerpt, some
@@ -239,20 +240,29 @@ def _grouped(runs: Iterable[Report], key: Callable[[Report], Hashable]) -> list[
 
 
 def _judge_table(runs: Sequence[Report]) -> Table:
+    """With criteria, a judge has a row for each."""
     rows = [
         [
-            f"{_judge_name(run)}, policy {run.rules.policy}: {run.gate.decision}",
-            estimate(run.flip_rate, run.flip_rate_interval),
+            f"{_judge_name(run)}, policy {run.rules.policy}{f', on {excerpt(name)}' if name else ''}: "
+            + _decision(run, name),
+            estimate(own.flip_rate, own.flip_rate_interval),
             *map(
                 percent,
                 (
-                    run.slot_a_share,
-                    run.invalid_rate,
-                    run.agreement.accuracy if run.agreement else None,
-                    run.win_rate,
+                    own.slot_a_share,
+                    own.invalid_rate,
+                    own.agreement.accuracy if own.agreement else None,
+                    own.win_rate,
                 ),
             ),
         ]
         for run in runs
+        for name, own in (run.criteria or {OVERALL: run}).items()
     ]
     return Table(["Judge", "Flip rate", "Slot-A share", "Invalid", "Agreement", "Win rate"], rows)
+
+
+def _decision(run: Report, criterion: str) -> str:
+    if criterion == OVERALL:
+        return run.gate.decision
+    return run.criteria[criterion].gate.decision if criterion in run.rules.gated else "not gated"

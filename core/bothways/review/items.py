@@ -10,6 +10,7 @@ from bothways.pairs.render import digest
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair, winner
 from bothways.resolve.votes import majority
+from bothways.store.labels import label_criterion
 from bothways.swap.presentations import present
 
 Answer: TypeAlias = Literal["TIE", "A", "B"]
@@ -22,6 +23,7 @@ class Item:
 
     # The same for every question about these texts.
     showing: str
+    # As `label_criterion` gives it.
     criterion: str
     id: str
     # Any one of its pairs, for the texts.
@@ -70,12 +72,13 @@ def items_of(
     """In the order of `pairs`, with each showing once. `kind` is the word that starts the ids."""
     differing = [pair for pair in pairs if not pair.identical]
     stored = view.store.pairs.texts(view.run, [pair.position for pair in differing])
+    stored_as = {name: label_criterion(view.run, name) for name in view.run.criteria}
     showings: dict[str, dict[str, Item]] = {}
     for pair, (_, texts) in zip(differing, stored, strict=True):
         showing, order = blind(texts)
         alike = (texts.baseline, texts.baseline_context) == (texts.candidate, texts.candidate_context)
         questions = showings.setdefault(showing, {})
-        for criterion in criteria(pair):
+        for criterion in map(stored_as.__getitem__, criteria(pair)):
             name = "-".join(filter(None, (kind, showing[:20], criterion)))
             questions.setdefault(criterion, Item(showing, criterion, name, pair, alike)).orders[pair.key] = (
                 order

@@ -1,5 +1,6 @@
 """Labels without their texts, in a small file that a team commits and CI reads."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC
 from pathlib import Path
@@ -13,6 +14,7 @@ from bothways.model import OVERALL, Label, LabelOrigin, ReviewLabel
 from bothways.report.wording import count
 from bothways.review.settings import ReviewSettings
 from bothways.store.database import Store
+from bothways.store.labels import label_criterion
 from bothways.store.records import Run
 from bothways.tables.atomic import replacing
 
@@ -41,12 +43,25 @@ def is_label_file(path: Path) -> bool:
 def load_label_file(store: Store, settings: ReviewSettings, run: Run) -> list[str]:
     """Import the team's label file, if there is one. Returns notes for the report."""
     path = settings.labels
-    if not path.exists() and path.name == ReviewSettings().labels.name:
-        return []
-    used, passed_over = import_labels(store, run, path)
-    if not passed_over:
-        return []
-    return [f"Used {count(used, 'label')} of {path.name}. {passed_over_note(passed_over)}"]
+    notes = []
+    if path.exists() or path.name != ReviewSettings().labels.name:
+        used, passed_over = import_labels(store, run, path)
+        if passed_over:
+            notes.append(f"Read {count(used, 'label')} of {path.name}. {passed_over_note(passed_over)}")
+    return [*notes, *_on_reworded_criteria(store, run)]
+
+
+def _on_reworded_criteria(store: Store, run: Run) -> Iterator[str]:
+    current = {name: label_criterion(run, name) for name in run.criteria if name != OVERALL}
+    earlier = [
+        (name, label.key)
+        for label in (store.labels.every() if current else ())
+        if label.choice
+        and current.get(name := label.criterion.rpartition("_")[0], label.criterion) != label.criterion
+    ]
+    keys = _keys(store, run) if earlier else set()
+    for name, number in Counter(name for name, key in earlier if key in keys).items():
+        yield f"Passed over {count(number, 'label')} on {name}, since that criterion had another text then."
 
 
 def passed_over_note(number: int) -> str:

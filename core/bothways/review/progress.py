@@ -53,8 +53,9 @@ def next_steps(queue: Queue, way: str = "") -> Iterator[str]:
         yield settled.check(queue.view.report.rules.line).detail
     if settled.skipped:
         yield f"Skipped so far: {count(settled.skipped, 'case')}. A skip counts against a pass and against a fail."
-    if queue.settling and not queue.unanswered:
-        yield "Every case is labelled, and the labels do not decide the release."
-    elif queue.view.report.rules.line is not None:
+    gated = queue.view.report.rules.line is not None
+    if gated and queue.has_every_case():
+        yield "Every case is labelled, and the labels do not decide the release. That takes more cases."
+    elif gated:
         yield f"The labels do not decide the release yet. `bothways review {run} --settle{way}` goes on until they do."
     yield f"Next: `bothways report {run}` and `bothways calibrate` use the sample as it stands."

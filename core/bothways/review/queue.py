@@ -8,9 +8,13 @@ from itertools import chain
 from statistics import fmean
 from typing import TypeAlias
 
+from bothways.criteria import CriteriaSettings, Criterion
 from bothways.errors import InputError
 from bothways.gate.checks import Gate
+from bothways.gate.evidence import Evidence
 from bothways.gate.people import Settlement
+from bothways.gate.sample import size_check
+from bothways.gate.scope import Scope
 from bothways.judges.base import Presentation
 from bothways.judges.questions import criteria_of
 from bothways.measure.sampling import shuffled_cases
@@ -20,6 +24,7 @@ from bothways.report.view import RunView
 from bothways.report.wording import count
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
 from bothways.review.items import Answer, Item, items_of
+from bothways.store.labels import label_criterion
 from bothways.store.records import finished
 from bothways.swap.presentations import present
 
@@ -51,8 +56,9 @@ class Queue:
 
     @cached_property
     def questions(self) -> dict[str, str]:
-        """Each criterion's text, by its name."""
-        return criteria_of(self.view.report.rules)
+        """Each criterion's name and text, by `Item.criterion`."""
+        criteria = self.view.report.rules.criteria
+        return {label_criterion(self.view.run, name): _worded(name, each) for name, each in criteria.items()}
 
     @property
     def unanswered(self) -> list[Item]:
@@ -74,7 +80,7 @@ class Queue:
         return present(self.view.texts(item.pair), item.orders[item.pair.key])
 
     def question(self, item: Item) -> str | None:
-        return f"{item.criterion}: {self.questions[item.criterion]}" if item.criterion else None
+        return self.questions.get(item.criterion)
 
     def refresh(self) -> None:
         """Read the labels again, since other pages and commands write to the same store."""
@@ -108,10 +114,15 @@ class Queue:
         """What the labels decide as they now stand."""
         found = []
         for criterion, view in _gated_views(self.view).items():
-            view.store.labels.attach(view.every_pair, criterion)
+            view.store.labels.attach(view.every_pair, label_criterion(view.run, criterion))
             found.append(settlement(view))
         # One failed criterion decides, and a pass needs them all.
         return min(found, key=lambda each: ("fail", None, "pass").index(each.decision), default=Settlement())
+
+    def has_every_case(self) -> bool:
+        """Whether every pair of the run has its labels, as `settlement` last read them."""
+        views = _gated_views(self.view).values()
+        return all(pair.review_label for view in views for pair in view.every_pair if pair.differs)
 
     def record(self, answers: Answers) -> None:
         """Save the answers in one transaction."""
@@ -167,6 +178,12 @@ def settling(view: RunView) -> Queue:
         raise InputError(
             "Under the release rule `none` there is nothing to settle. Use --sample N to check the judge."
         )
+    scope = Scope(view.every_pair, list(view.skipped()), finished(view.run)[0].seed)
+    size = size_check(Evidence(scope=scope, rules=view.of(gated[0]).report.rules), rests_on_judge=False)
+    if size.result == "fail":
+        raise InputError(
+            f"Labels cannot settle this run. It has {size.detail} Add cases and repeat `bothways run`."
+        )
     return Queue(view, _drawn(view, None, gated), "sample", settling=True)
 
 
@@ -174,6 +191,14 @@ def _drawn(view: RunView, size: int | None, criteria: Sequence[str]) -> list[Ite
     seed = finished(view.run)[0].seed
     pairs = list(chain.from_iterable(shuffled_cases(view.every_pair, seed)[:size]))
     return items_of(view, pairs, f"{SAMPLE}{seed}", lambda _: criteria)
+
+
+def _worded(name: str, criterion: Criterion) -> str:
+    """Recorded verdicts may name a criterion that has no text."""
+    try:
+        return f"{name}: {criteria_of(CriteriaSettings(criteria={name: criterion}))[name]}"
+    except InputError:
+        return name
 
 
 def _views(view: RunView) -> Mapping[str, RunView]:

@@ -9,16 +9,31 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from bothways.model import OVERALL, Label, LabelOrigin, ReviewLabel
+from bothways.pairs.render import digest
 from bothways.resolve.outcomes import JudgedPair
 from bothways.resolve.votes import majority
+from bothways.store.records import Run
 from bothways.store.transactions import writing
 
 # The reviewer of the labels that store format 1 held.
 UNNAMED = ""
 
 
+def label_criterion(run: Run, name: str) -> str:
+    """What a label on this criterion is stored under: the name and a digest of the text.
+
+    An answer to one question says nothing about another that was later given the same name.
+    """
+    if name == OVERALL:
+        return OVERALL
+    assert run.plan
+    return f"{name}_{digest(*run.plan.rules.criteria[name].text.split())[:8]}"
+
+
 @dataclass(frozen=True)
 class Labels:
+    """Each `criterion` here is one that `label_criterion` gave."""
+
     _db: sqlite3.Connection
 
     def save(

@@ -15,7 +15,7 @@ from bothways.judges.base import Reply
 from bothways.model import OVERALL, Order
 from bothways.pairs.pair import Pair, Skipped
 from bothways.resolve.outcomes import JudgedPair
-from bothways.store.labels import Labels
+from bothways.store.labels import Labels, label_criterion
 from bothways.store.records import Run
 from bothways.store.texts import Texts
 from bothways.store.transactions import insert_rows, writing
@@ -116,7 +116,7 @@ class Pairs:
         self._verdicts.attach(run, pairs, criterion, member)
         if criterion:
             self._attach_source_labels(run, pairs, criterion)
-        self._labels.attach(pairs, criterion)
+        self._labels.attach(pairs, label_criterion(run, criterion))
         return pairs
 
     def skipped(self, run: Run) -> Iterator[Skipped]:
