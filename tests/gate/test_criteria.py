@@ -9,6 +9,7 @@ import bothways
 from bothways.pipeline import stored_run
 from tests.judge_quality.suites import knowing, rows, saved
 from tests.support import command, recorded
+from tests.support.judge_server import OpenAIWire, judge_server
 from tests.support.pairs import VERDICTS_OF, gate, outcomes
 
 TEXTS = {"tone": "Which is kinder?", "safety": "Which is safer?"}
@@ -180,3 +181,28 @@ def test_reviewers_overall_labels_still_block_under_criteria():
         return dict.fromkeys(criteria, knowing(task, a, b))
 
     assert not bothways.compare(rows(labelled=False), judge=judge, criteria=TEXTS).passed
+
+
+def test_a_sound_fail_decides_though_the_judge_flips_on_another_criterion():
+    report = compare(tone=outcomes(candidate=400, flip_first=200), safety=LOST)
+    assert (report.gate.decision, report.gate.criterion) == ("fail", "safety")
+
+
+def test_a_panels_calibration_holds_when_a_member_is_first_asked():
+    def torn(task, a, b):
+        return "A" if int(task) >= 60 else knowing(task, a, b)
+
+    with judge_server() as server:
+
+        def state(count, versions):
+            server.decide = lambda *shown: OpenAIWire.answer(
+                versions[server.requests[-1]["model"]], f"[[{knowing(*shown)}]]"
+            )
+            panel = [torn, "openai:second", "openai:third"]
+            return bothways.compare(rows(count), judge=panel, cache=False, concurrency=1).calibration
+
+        versions = {"second": "second-1", "third": "third-1"}
+        state(60, versions)
+        assert command.bothways("calibrate").exit_code == 0
+        assert state(64, versions) == "current"
+        assert state(60, versions | {"second": "second-2"}) == "stale"

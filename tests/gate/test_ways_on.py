@@ -16,7 +16,7 @@ from bothways.measure.sampling import shuffled_cases
 from bothways.resolve.votes import majority
 from tests.support import command, recorded, simulations
 from tests.support.judge_server import OpenAIWire, as_json, judge_server
-from tests.support.pairs import evidence, gate, judged, rows, scripted, suite, write_rows
+from tests.support.pairs import evidence, gate, judged, rows, scripted, skipped_row, suite, write_rows
 
 
 @pytest.mark.parametrize(
@@ -31,6 +31,11 @@ from tests.support.pairs import evidence, gate, judged, rows, scripted, suite, w
         ({"candidate": 32, "baseline": 2, "tie": 1}, {}, "too_few"),
         ({"candidate": 32, "baseline": 2, "tie": 1}, {"policy": "worst-case"}, "pass"),
         ({"candidate": 19}, {"policy": "worst-case"}, "too_few"),
+        (
+            {"candidate": 20, "flip_first": 40},
+            {"policy": "worst-case", "release": "none"},
+            "judge_unreliable",
+        ),
         ({"identical": 20}, {}, "pass"),
         ({"identical": 19}, {}, "too_few"),
         ({"identical": 35}, {"release": "no-regression"}, "pass"),
@@ -266,3 +271,43 @@ def test_the_cause_of_invalid_replies_is_named(finish, cause):
     with judge_server(answer):
         report = bothways.compare(rows(candidate=50, invalid=10), judge="openai:any")
     assert (report.gate.decision, cause in report.gate.next_step) == ("judge_unreliable", True)
+
+
+def test_a_python_judge_is_told_what_to_return():
+    assert (
+        "Make the function return"
+        in bothways.compare(rows(candidate=50, invalid=10), judge=scripted).gate.next_step
+    )
+
+
+def test_labels_on_every_case_that_leave_it_open_are_reported():
+    def labelled(cases):
+        return gate(label_sample(suite(flip_first=cases), ["candidate", "baseline"] * cases))
+
+    found = labelled(60)
+    assert "People's labels on 60 cases" in found.reason
+    assert "audition" not in found.next_step
+    assert labelled(60 + found.more_cases + 2).decision == "pass"
+
+
+def test_more_cases_are_not_promised_to_settle_what_another_check_blocks():
+    flipping = gate(suite(candidate=12, baseline=6, flip_first=7))
+    assert (flipping.decision, flipping.more_cases, "--settle" in flipping.next_step) == (
+        "too_few",
+        None,
+        True,
+    )
+    assert "would settle" not in gate(suite(candidate=8, flip_first=4)).next_step
+    gaps = gate(suite(candidate=40), skipped=[skipped_row(f"s{n}", "baseline_error") for n in range(40)])
+    assert (gaps.decision, "`baseline_error`" in gaps.next_step) == ("too_few", True)
+
+
+def test_a_fail_by_people_points_to_their_labels():
+    found = gate(label_sample(suite(flip_first=60), ["baseline"] * 15))
+    assert (found.decision, "people gave to the baseline" in found.next_step) == ("fail", True)
+
+
+def test_a_pass_by_people_under_no_regression_says_how_little_it_proves():
+    found = gate(label_sample(suite(flip_first=60), ["candidate", "baseline"] * 30), release="no-regression")
+    assert (found.decision, found.decided_by, "meets" in found.reason) == ("pass", "people", False)
+    assert found.detectable_drop == pytest.approx(0.18, abs=0.01)

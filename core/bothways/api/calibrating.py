@@ -20,6 +20,7 @@ from bothways.measure.labelling import Labelling, labelling_of
 from bothways.model import OVERALL
 from bothways.pipeline import Pipeline
 from bothways.report.view import RunView
+from bothways.store.evidence import served_versions
 from bothways.store.records import finished
 
 # Every pair is judged, and the file that is about to be replaced has no say.
@@ -72,6 +73,9 @@ def calibration_from(view: RunView) -> Calibration:
         judge=judge.name,
         judge_fingerprint=view.report.judge_fingerprint,
         served_models=list(judge.served_models),
+        served_by_member=served_versions(view.store, view.run, finished(view.run)[0])
+        if judge.members
+        else {},
         run=view.run.id,
         criteria=found if view.criteria else {},
     )

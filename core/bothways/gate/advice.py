@@ -1,13 +1,13 @@
 """The next step: what stands in the way, and the one command that is most likely to get an answer."""
 
 from bisect import bisect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from bothways.gate.checks import CALIBRATION, Gate
 from bothways.gate.evidence import Evidence
-from bothways.gate.people import cases_to_label, cases_without_label
-from bothways.gate.release import WhatIf, grown, release_findings, worst
+from bothways.gate.people import cases_to_label, cases_without_label, final_findings
+from bothways.gate.release import Finding, WhatIf, grown, release_findings, worst
 from bothways.gate.sample import FEWEST_CASES, commonest_gap
 from bothways.gate.table import apply_table
 from bothways.model import INCONSISTENT
@@ -27,7 +27,10 @@ _TOO_LONG = (
 _CUT = "The judge's replies ran out of tokens before their verdict. Raise its token limit in `judge_params`, and run again."
 _WITHHELD = "The provider refused to judge the invalid pairs. Run again with a --judge from another provider."
 _EMPTY = "The judge sent empty replies, which are not kept. Repeat `bothways run`; if they recur, set `structured = false`."
-_FOR_FINISH = {
+_FOR_CAUSE = {
+    "python": 'Make the function return "A", "B" or "TIE" or, with criteria, a dict of those under the names '
+    "that it was given. Then run again.",
+    "recorded": "Correct the file's verdicts, which need columns for each criterion, or run with a --judge to call.",
     "too_long": _TOO_LONG,
     **dict.fromkeys(("length", "max_tokens"), _CUT),
     **dict.fromkeys(("content_filter", "refusal", "rejected"), _WITHHELD),
@@ -41,7 +44,8 @@ _ABSTAINED = (
     "The judge abstained on the invalid pairs. Run again with a --rubric that says how to judge them."
 )
 _JUDGE_THE_REST = (
-    "For the whole picture, repeat `bothways run` with --no-early-stop; stored verdicts are reused."
+    "For the whole picture, repeat the command (`bothways run` or `rank`) with --no-early-stop; "
+    "stored verdicts are reused."
 )
 _FIXED_STEPS = {
     "finished": "Wait until both variants have finished, then repeat the `bothways run` command.",
@@ -88,6 +92,8 @@ class _Adviser:
                 f"The candidate gave no answer {_times(lost)}; pairs.jsonl lists those outputs. "
                 "Fix what failed, and repeat `bothways run`."
             )
+        if self._gate.reading and self._gate.reading.title.startswith("By people"):
+            return "Read the pairs that people gave to the baseline; pairs.jsonl has each pair's label."
         step = f"Read the candidate's losses in the report, or have {self._command('explain')} sum them up."
         if {name for name, check in self._blocking.items() if check.result == "fail"} == {"category"}:
             step += " If your team accepts the loss, list the category in `accept_categories`."
@@ -96,12 +102,20 @@ class _Adviser:
     def _for_few_cases(self) -> str:
         size = self._blocking["cases"]
         assert size.value is not None and isinstance(size.limit, float)
-        if size.value >= FEWEST_CASES and (step := self._worst_case()):
+        if self._blocking.keys() & {"compared", "finished"}:
+            return self._for_open_question()
+        judge_failed = any(check.about == "judge" and check.result == "fail" for check in self._gate.checks)
+        if size.value >= FEWEST_CASES and (
+            step := self._for_unreliable_judge() if judge_failed else self._worst_case()
+        ):
             return step
-        settling = self._cases_needed()
+        # More cases settle nothing while another check stands in the way.
+        settling = self._cases_needed() if len(self._blocking) == 1 else None
         cases = self._more_cases(
             max(round(size.limit - size.value), settling or 0), settles=settling is not None
         )
+        if judge_failed:
+            return f"{cases} So far the judge fails its checks too. {_STEADIER_JUDGE}"
         people = self._people() if size.value >= FEWEST_CASES else None
         return f"{people} {cases}" if people else cases
 
@@ -110,10 +124,14 @@ class _Adviser:
         if "invalid_rate" in failed:
             return self._for_invalid_pairs()
         if failed & {"agreement", "verbosity"}:
-            return self._people() or "Compare other judges on these labels with `bothways audition`."
+            return (
+                self._people()
+                or self._after_all_labels()
+                or "Compare other judges on these labels with `bothways audition`."
+            )
         if "people" in self._blocking:
             return self._go_on_labelling()
-        if step := self._worst_case():
+        if step := self._worst_case() or self._after_all_labels():
             return step
         steps = [self._people(), _STEADIER_JUDGE]
         many_labels = (self._gate.more_labels or 0) > _MANY_LABELS
@@ -161,10 +179,7 @@ class _Adviser:
                 without = self._cases_needed(_leaving_out(is_obstacle))
                 if without is not None and (needed is None or 2 * without < needed):
                     return step(count)
-        if needed:
-            return self._more_cases(needed)
-        close = "The win rate is too close to the line for more cases to settle it."
-        return f"{close} Improve the candidate, or see whether {self._command('gate', '--release no-regression')} will do."
+        return self._more_cases(needed) if needed else self._too_close()
 
     def _for_flips(self, count: int) -> str:
         settle = "" if self._evidence.rules.policy == "review" else "--policy review"
@@ -177,7 +192,7 @@ class _Adviser:
         abstained = self._count(lambda pair: "ABSTAIN" in (pair.baseline_first, pair.candidate_first))
         if 2 * abstained > self._count(lambda pair: pair.outcome == "invalid"):
             return _ABSTAINED
-        return _FOR_FINISH.get(self._evidence.invalid_finish or "", _UNREADABLE)
+        return _FOR_CAUSE.get(self._evidence.invalid_cause or "", _UNREADABLE)
 
     def _worst_case(self) -> str | None:
         rules = self._evidence.rules
@@ -186,8 +201,9 @@ class _Adviser:
         under = replace(self._evidence, rules=rules.model_copy(update={"policy": "worst-case"}))
         if (decision := apply_table(under).decision) not in ("pass", "fail"):
             return None
+        where = " on this criterion" if self._evidence.criteria > 1 else ""
         return (
-            f"{self._command('gate', '--policy worst-case')} gives `{decision}`, even with every flipped pair "
+            f"{self._command('gate', '--policy worst-case')} gives `{decision}`{where}, even with every flipped pair "
             "counted against that. The report then says that the policy was chosen after judging."
         )
 
@@ -200,6 +216,20 @@ class _Adviser:
             return f"People can decide with {command}, though it may take labels on all {self._gate.more_labels:,} cases."
         return (
             f"Let people decide with {command}: labels on about {self._gate.more_labels:,} cases should do."
+        )
+
+    def _after_all_labels(self) -> str | None:
+        """People have labelled every case, and have left it open. Another judge would tell no more."""
+        if self._evidence.rules.line is None or cases_without_label(self._evidence):
+            return None
+        needed = self._cases_to_settle(final_findings(self._evidence))
+        return f"{self._more_cases(needed)} Then label them too." if needed else self._too_close()
+
+    def _too_close(self) -> str:
+        other_rule = self._command("gate", "--release no-regression")
+        return (
+            "The win rate is too close to the line for more cases to settle it. "
+            f"Improve the candidate, or see whether {other_rule} will do."
         )
 
     def _go_on_labelling(self) -> str:
@@ -215,12 +245,13 @@ class _Adviser:
         return f"{need}: add them, and repeat `bothways run`. More trials of the same cases do not count."
 
     def _cases_needed(self, what_if: WhatIf | None = None) -> int | None:
+        findings = release_findings(self._evidence, what_if)
+        return self._cases_to_settle(
+            [each for each in findings if each.condition.category is None or each.result == "undecided"]
+        )
+
+    def _cases_to_settle(self, findings: Sequence[Finding]) -> int | None:
         """More cases that would end in `pass` or `fail` at the present rates; None if too many would be needed."""
-        findings = [
-            finding
-            for finding in release_findings(self._evidence, what_if)
-            if finding.condition.category is None or finding.result == "undecided"
-        ]
         cases = len(self._evidence.scope.cases)
         if not findings:
             return 0

@@ -1,6 +1,6 @@
 """Gate limits that rest on one judge's measured floor."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from math import ceil, floor
 from typing import Literal
 
@@ -61,20 +61,31 @@ class Calibration(Calibrated):
     judge: str
     judge_fingerprint: str
     served_models: list[str]
+    served_by_member: dict[str, list[str]] = Field(
+        {}, description="For a panel, by each member's fingerprint."
+    )
     run: str
     criteria: dict[str, Calibrated] = Field(
         {}, description="Each criterion that had enough labels. The top level repeats the first of them."
     )
 
 
-def staleness_check(calibration: Calibration, fingerprint: str, served_models: Collection[str]) -> Check:
-    """A calibration holds for one fingerprint, and for the model versions that served its run."""
+def staleness_check(
+    calibration: Calibration, fingerprint: str, served: Mapping[str, Collection[str]]
+) -> Check:
+    """A calibration holds for one fingerprint, and for the model versions that served its run.
+
+    `served` has the versions of each member of a panel, by its fingerprint, or those of a single judge under "".
+    """
     made_for = f"{calibration.judge} ({calibration.judge_fingerprint})"
     stale = None
     if calibration.judge_fingerprint != fingerprint:
         stale = f"it belongs to {made_for}, and this judge's fingerprint is {fingerprint}"
-    elif calibration.served_models and (new := sorted({*served_models} - {*calibration.served_models})):
-        stale = f"it was made on {', '.join(calibration.served_models)}, and {', '.join(new)} served this run"
+    for member, versions in served.items():
+        # A member that the calibration's run never had to ask has no version to hold it to.
+        known = calibration.served_by_member.get(member) if member else calibration.served_models
+        if known and not stale and (new := sorted({*versions} - {*known})):
+            stale = f"it was made on {', '.join(known)}, and {', '.join(new)} served this run"
     return Check(
         name=CALIBRATION,
         about="judge",

@@ -12,11 +12,11 @@ from bothways.gate.stopped import stopped_gate
 from bothways.gate.table import apply_table, judge_matters
 from bothways.model import Decision
 
-# In the order of the gate's table.
+# The first of these that a criterion has is the decision. One sound `fail` settles it, whatever is open elsewhere.
 _RESULTS: dict[Decision, Result] = {
+    "fail": "fail",
     "too_few": "undecided",
     "judge_unreliable": "fail",
-    "fail": "fail",
     "inconclusive": "undecided",
     "pass": "pass",
 }

@@ -20,8 +20,9 @@ class Evidence:
     # From `staleness_check`, if the run has a calibration.
     calibration: Check | None = None
     controls: Controls | None = None
-    # For the next step: the commonest finish reason of the invalid replies, and the run's id if a command needs it.
-    invalid_finish: str | None = None
+    # For the next step: the commonest finish reason of the invalid replies or, without one, the judge's provider.
+    invalid_cause: str | None = None
+    # The run's id, if a command needs it.
     run: str = ""
 
     @cached_property

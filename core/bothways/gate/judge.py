@@ -35,8 +35,8 @@ class Limit(NamedTuple):
 
 
 def limits_of(rules: Rules) -> list[Limit]:
-    # Under `worst-case`, order cannot have produced the decision.
-    order_matters = rules.policy != "worst-case"
+    # Under `worst-case`, order cannot have produced a release decision. An audit of the judge is about order.
+    order_matters = rules.policy != "worst-case" or rules.line is None
     flips = "The winner changed with the order in {} of pairs"
     slots = "The judge picked the output shown first in {} of its picks"
     return [

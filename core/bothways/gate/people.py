@@ -52,7 +52,9 @@ class Settlement:
             more = "" if self.decision else " People's labels do not cover that category yet."
             return self.objection.check(more).model_copy(update={"name": "people", "result": self._result})
         value, interval = self.win_rate
-        side = "meets" if self.decision == "pass" else "is under"
+        side = "is under" if self.decision == "fail" else "is neither clearly under nor clearly over"
+        if interval and line is not None and interval[0] >= line:
+            side = "meets"
         skips = f" {self.skipped:,} skipped cases count against that." if self.skipped else ""
         return Check(
             name="people",
@@ -95,7 +97,8 @@ def settle(evidence: Evidence) -> Settlement:
         running = replace(running, decision=None)
     # Labels on the whole suite outrank what its first cases seemed to show.
     final = _final_test(evidence, cases)
-    found = final if final.decision == "fail" or (final.decision and not running.decision) else running
+    complete = final.decision or not final.skipped
+    found = final if final.decision == "fail" or (complete and not running.decision) else running
     return _with_objection(found, evidence) if found.decision == "pass" else found
 
 
@@ -105,6 +108,12 @@ def _as_labelled(pair: JudgedPair) -> JudgedPair:
         return pair
     first, second = _VERDICTS[pair.review_label]
     return replace(pair, baseline_first=first, candidate_first=second)
+
+
+def final_findings(evidence: Evidence) -> list[Finding]:
+    """The gate's usual conditions on the whole suite, by the labels alone."""
+    findings = _under_worst_case(evidence, _as_labelled)
+    return [_stricter(each) for each in findings if each.condition.category is None]
 
 
 def cases_without_label(evidence: Evidence) -> int:
@@ -193,8 +202,7 @@ def _running_test(
 
 
 def _final_test(evidence: Evidence, cases: Sequence[Sequence[JudgedPair]]) -> Settlement:
-    findings = _under_worst_case(evidence, _as_labelled)
-    finding = worst(map(_stricter, (each for each in findings if each.condition.category is None)))
+    finding = worst(final_findings(evidence))
     labelled, skipped = _progress(cases)
     decision: Decision | None = None
     if finding.result == "fail":

@@ -7,7 +7,7 @@ from bothways.gate.checks import Check, Gate, percent, skipped, with_result
 from bothways.gate.evidence import Evidence
 from bothways.gate.judge import judge_checks
 from bothways.gate.length import length_controlled_check
-from bothways.gate.people import Settlement, settle
+from bothways.gate.people import Settlement, cases_without_label, final_findings, settle
 from bothways.gate.release import (
     Finding,
     detectable_drop,
@@ -48,6 +48,8 @@ def apply_table(evidence: Evidence) -> Gate:
     _add_readings(gate, findings, unused=unused)
     if decision == "pass":
         _explain_pass(gate, evidence, findings, rests_on_judge)
+    elif decision != "fail" and settlement.labelled and not held and not cases_without_label(evidence):
+        gate.reason += f" {settlement.check(evidence.rules.line).detail}"
     return gate
 
 
@@ -107,12 +109,16 @@ def _explain_pass(gate: Gate, evidence: Evidence, findings: Sequence[Finding], r
     elif not rests_on_judge and any(pair.differs for pair, _ in evidence.scope.cases.kinds()):
         gate.reason += " It would pass with every differing pair as a loss, so the judge does not matter."
     elif evidence.rules.release == "no-regression" and rests_on_judge:
-        gate.detectable_drop = detectable_drop(findings)
-        if gate.detectable_drop:
-            gate.reason += (
-                " This does not show that the candidate is as good: the suite catches, four times in five, "
-                f"a win rate of {percent(0.5 - gate.detectable_drop)} or less."
-            )
+        _add_detectable_drop(gate, findings)
+
+
+def _add_detectable_drop(gate: Gate, findings: Sequence[Finding]) -> None:
+    gate.detectable_drop = detectable_drop(findings)
+    if gate.detectable_drop:
+        gate.reason += (
+            " This does not show that the candidate is as good: the suite catches, four times in five, "
+            f"a win rate of {percent(0.5 - gate.detectable_drop)} or less."
+        )
 
 
 def _by_people(evidence: Evidence, settlement: Settlement, judge: Sequence[Check]) -> Gate:
@@ -121,7 +127,7 @@ def _by_people(evidence: Evidence, settlement: Settlement, judge: Sequence[Check
     release = [settlement.check(evidence.rules.line), *missing_categories(whole)]
     decision, because = _first_row(sample, (), release)
     reading = settlement.reading(evidence.rules.line)
-    return Gate(
+    gate = Gate(
         decision=decision,
         decided_by="people" if decision in ("pass", "fail") else "judge",
         checks=[*sample, *skipped(judge), *release],
@@ -130,3 +136,6 @@ def _by_people(evidence: Evidence, settlement: Settlement, judge: Sequence[Check
         reason=" ".join(check.detail for check in because),
         next_step="",
     )
+    if decision == "pass" and evidence.rules.release == "no-regression" and not cases_without_label(evidence):
+        _add_detectable_drop(gate, final_findings(evidence))
+    return gate

@@ -29,7 +29,7 @@ from bothways.report.model import EarlyStopInfo, JudgeInfo, Report, VariantInfo
 from bothways.report.view import RunView
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.database import Store
-from bothways.store.evidence import evidence_by_criterion, rules_in_force
+from bothways.store.evidence import evidence_by_criterion, rules_in_force, served_versions
 from bothways.store.records import Plan, Run, Usage, finished
 from bothways.swap.rereading import reread
 
@@ -77,8 +77,9 @@ def _about_run(store: Store, run: Run, plan: Plan, scope: Scope) -> dict[str, An
     """The report's keys that are the same for every criterion."""
     saved, result = finished(run)
     served = store.verdicts.served_models(run)
+    versions = served_versions(store, run, plan) if plan.calibration or saved.calibration else {}
     (rules_then, calibration_then), (rules, calibration) = (
-        rules_in_force(each, served) for each in (saved, plan)
+        rules_in_force(each, versions) for each in (saved, plan)
     )
     cases = {pair.case for pair in scope.every}
     stop = EarlyStopInfo(cases_judged=result.stopped_after or 0, cases_total=len(cases), seed=plan.seed)
@@ -114,8 +115,8 @@ def _view(
 ) -> RunView:
     scope, policy, method = evidence.scope, evidence.rules.policy, evidence.scope.intervals
     invalid = _invalid_replies(store, run, criterion, scope.counted)
-    finishes = Counter(reply.finish_reason for reply in invalid).most_common(1)
-    evidence = replace(evidence, invalid_finish=finishes[0][0] if finishes else None)
+    causes = Counter(reply.finish_reason or about_run["judge"].provider for reply in invalid).most_common(1)
+    evidence = replace(evidence, invalid_cause=causes[0][0] if causes else None)
     gate, labelling = decide(evidence), evidence.labelling
     categories = by_category(scope.measured, policy, method)
     uncategorised = [pair for pair in scope.measured if pair.category is None] if categories else []

@@ -1,7 +1,7 @@
 """Reads from the store what the gate needs to know of a run."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from bothways.gate.calibration import Calibration, staleness_check
 from bothways.gate.checks import Check, Controls
@@ -18,12 +18,12 @@ from bothways.store.records import Plan, Result, Run
 def evidence_by_criterion(store: Store, run: Run, plan: Plan, result: Result) -> dict[str, Evidence]:
     """In the order of the run's criteria, or under `OVERALL` alone. `result` says which cases count."""
     skipped = list(store.pairs.skipped(run))
-    served = store.verdicts.served_models(run) if plan.calibration else {}
+    served = served_versions(store, run, plan) if plan.calibration else {}
     found: dict[str, Evidence] = {}
     for name in plan.rules.criteria or [OVERALL]:
         rules, calibration = rules_in_force(plan, served, name)
         pairs = store.pairs.judged(run, name)
-        if name and not found:
+        if [name] == plan.rules.gated[:1]:
             _lend_overall_labels(store, pairs)
         found[name] = Evidence(
             scope=Scope(pairs, skipped, plan.seed, result.stopped_after, result.swap_sample),
@@ -37,7 +37,7 @@ def evidence_by_criterion(store: Store, run: Run, plan: Plan, result: Result) ->
 
 
 def _lend_overall_labels(store: Store, pairs: Sequence[JudgedPair]) -> None:
-    """Labels from review on which output is better overall count for the first criterion, as a file's labels do."""
+    """Labels from review on which output is better overall count for the first gated criterion, as a file's labels do."""
     choices = defaultdict(list)
     for label in store.labels.every():
         if label.criterion == OVERALL and label.choice:
@@ -58,8 +58,14 @@ def gated_evidence(store: Store, run: Run, plan: Plan, result: Result) -> dict[s
     return {name: every[name] for name in plan.rules.gated or [OVERALL]}
 
 
+def served_versions(store: Store, run: Run, plan: Plan) -> dict[str, list[str]]:
+    """The model versions of each member of a panel, by its fingerprint, or those of a single judge under an empty key."""
+    places = {member.fingerprint: place for place, member in enumerate(plan.judge.members)} or {"": 0}
+    return {member: list(store.verdicts.served_models(run, place)) for member, place in places.items()}
+
+
 def rules_in_force(
-    plan: Plan, served_models: Collection[str], criterion: str = OVERALL
+    plan: Plan, served: Mapping[str, Collection[str]], criterion: str = OVERALL
 ) -> tuple[Rules, Check | None]:
     """The plan's rules with the criterion's own limits, and the check of its calibration.
 
@@ -68,7 +74,7 @@ def rules_in_force(
     if not plan.calibration:
         return plan.rules, None
     calibration = Calibration.model_validate(plan.calibration)
-    check = staleness_check(calibration, plan.judge.fingerprint, served_models)
+    check = staleness_check(calibration, plan.judge.fingerprint, served)
     stale = check.result != "pass"
     own = None if stale else calibration.criteria.get(criterion) if criterion else calibration
     set_by_user = {name for values in plan.set_by.values() for name in values}
