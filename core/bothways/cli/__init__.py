@@ -77,4 +77,8 @@ def _options(
 def main() -> None:
     # A run keeps many small objects and makes few cycles, so frequent collections only cost time.
     gc.set_threshold(100_000)
-    app(prog_name="bothways")
+    try:
+        app(prog_name="bothways")
+    finally:
+        # Python would search every object for cycles several times as it exits.
+        gc.freeze()

@@ -1,6 +1,6 @@
 """What a language model is told about a presentation."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -128,7 +128,13 @@ class Prompt:
 def _code(presentation: Presentation) -> str:
     """An ending for tags that none of the texts holds, the same in both orders."""
     task, a, b, reference, *contexts = presentation
-    texts = "\0".join((task, reference or "", *sorted((a, b)), *sorted(filter(None, contexts))))
+    return _code_for(task, reference or "", *sorted((a, b)), *sorted(filter(None, contexts)))
+
+
+# A pair's two orders follow each other.
+@lru_cache(maxsize=1)
+def _code_for(*parts: str) -> str:
+    texts = "\0".join(parts)
     digest = sha256(texts.encode(errors="replace"))
     while (code := digest.hexdigest()[:_CODE_LENGTH]) in texts:
         digest.update(b"\0")

@@ -6,9 +6,10 @@ from typing import Literal, TypeAlias
 
 from pydantic import Field
 
+from bothways.measure.cases import Cases, Metric
 from bothways.measure.estimate import MaybeEstimated, Measured
-from bothways.measure.intervals import IntervalMethod, rate, t_interval
-from bothways.model import INCONSISTENT, LABELS, ORDERS, OUTCOMES, Label, Outcome
+from bothways.measure.intervals import IntervalMethod, estimate, t_interval
+from bothways.model import INCONSISTENT, LABELS, ORDERS, OUTCOMES, Label, Order, Outcome
 from bothways.resolve.outcomes import JudgedPair, winner
 
 Resolved: TypeAlias = Label | Literal["invalid"]
@@ -46,6 +47,14 @@ def is_right(pair: JudgedPair) -> bool:
     return resolved(pair) == pair.best_label
 
 
+ACCURACY = Metric(is_right)
+_ON_CLEAR_WINNERS = Metric(is_right, lambda pair: pair.best_label != "tie")
+
+
+def _accuracy_in(order: Order) -> Metric:
+    return Metric(lambda pair: winner(pair.verdict(order), order) == pair.best_label)
+
+
 def with_clear_winner(labelled: Sequence[JudgedPair]) -> list[JudgedPair]:
     return [pair for pair in labelled if pair.best_label != "tie"]
 
@@ -56,16 +65,14 @@ def measure_agreement(
     """Each pair has a label and a verdict in both orders."""
     if not labelled:
         return None
-    rows = [(pair.case, pair.best_label, resolved(pair)) for pair in labelled]
-    counts = Counter((label, said) for _, label, said in rows)
+    cases = Cases(labelled)
+    counts: Counter[tuple[Label | None, Resolved]] = Counter()
+    for pair, count in cases.kinds():
+        counts[pair.best_label, resolved(pair)] += count
     confusion = {label: {said: counts[label, said] for said in _COLUMNS} for label in LABELS}
-    both = rate(((case, label == said) for case, label, said in rows), method)
-    clear = rate(((case, label == said) for case, label, said in rows if label != "tie"), method)
-    baseline_first, candidate_first = (
-        rate(
-            ((pair.case, winner(pair.verdict(order), order) == pair.best_label) for pair in labelled), method
-        )
-        for order in ORDERS
+    both, clear, baseline_first, candidate_first = (
+        estimate(cases.by_pair(metric), method)
+        for metric in (ACCURACY, _ON_CLEAR_WINNERS, *map(_accuracy_in, ORDERS))
     )
     return Agreement(
         labelled=len(labelled),

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from bothways.measure.agreement import is_right, with_clear_winner
+from bothways.measure.agreement import ACCURACY, with_clear_winner
 from bothways.measure.cases import Cases, Metric
 from bothways.measure.estimate import Estimate, MaybeEstimated, Measured
 from bothways.measure.figures import FLIP_RATE
@@ -27,6 +27,7 @@ _BUCKETS = {
     "1.25 to 2": (2,),
     "2 or more": (3,),
 }
+_BUCKET_OF = {group: name for name, held in _BUCKETS.items() for group in held}
 
 
 class Bucket(Measured):
@@ -106,7 +107,7 @@ def measure_verbosity(
 
 def length_bucket(pair: JudgedPair) -> str:
     """The `length_ratio` of the bucket that holds a pair."""
-    return next(name for name, held in _BUCKETS.items() if length_group(pair, _EDGES) in held)
+    return _BUCKET_OF[length_group(pair, _EDGES)]
 
 
 def length_bias(labelled: Sequence[JudgedPair], method: IntervalMethod) -> LengthBias | None:
@@ -140,9 +141,8 @@ def _bucket(name: str, pairs: Sequence[JudgedPair], policy: Policy, method: Inte
 
 
 def _accuracy(pairs: Sequence[JudgedPair], method: IntervalMethod) -> Accuracy:
-    accuracy = rate(((pair.case, is_right(pair)) for pair in pairs), method)
-    cases = len({pair.case for pair in pairs})
-    return Accuracy(pairs=len(pairs), cases=cases, accuracy=accuracy)
+    cases = Cases(pairs)
+    return Accuracy(pairs=len(pairs), cases=len(cases), accuracy=estimate(cases.by_pair(ACCURACY), method))
 
 
 def _gap(more: Estimate, less: Estimate) -> Estimate:

@@ -24,13 +24,15 @@ class EmbeddedPairs:
         """`rest` says where to find the pairs that do not fit."""
         self.controls, self.criteria, self._rest = controls, criteria, rest
         self._matchups = matchups
-        rows = ((number, row) for number, matchup in enumerate(matchups) for row in matchup.rows())
-        self._rows = sorted(rows, key=lambda each: filters.RANKS[each[1].kind])
-        self._listed: list[bytes] = []
+        rows = [(number, row) for number, matchup in enumerate(matchups) for row in matchup.rows()]
+        rows.sort(key=lambda each: filters.RANKS[each[1].kind])
+        self._kinds = [row.kind for _, row in rows]
+        self.chosen = rows[:MAX_EMBEDDED_PAIRS]
+        self._listed: list[str] = []
 
     def texts(self) -> Iterator[str]:
         """A JSON list, in pieces, of what only an open pair or a search needs. The page parses it no sooner."""
-        room, chosen = MAX_EMBEDDED_BYTES, self._rows[:MAX_EMBEDDED_PAIRS]
+        room, chosen = MAX_EMBEDDED_BYTES, self.chosen
         streams = [
             matchup.entries([row for owner, row in chosen if owner == number])
             for number, matchup in enumerate(self._matchups)
@@ -42,12 +44,13 @@ class EmbeddedPairs:
             if room < 0:
                 break
             yield ("," if self._listed else "") + texts.decode()
-            self._listed.append(listed)
+            # As text, since orjson leaves kilobytes of spare room in the bytes that it returns.
+            self._listed.append(listed.decode())
         yield "]"
 
     def listed(self) -> str:
         """A JSON list of what the rows and the filters need. Known once `texts` has been read to its end."""
-        return f"[{b','.join(self._listed).decode()}]"
+        return f"[{','.join(self._listed)}]"
 
     def setup(self) -> str:
         """What the page's script needs besides the pairs, as JSON."""
@@ -64,7 +67,7 @@ class EmbeddedPairs:
 
     def left_out(self) -> str | None:
         """Known once `texts` has been read to its end."""
-        kinds = Counter(filters.BADGES[row.kind] for _, row in self._rows[len(self._listed) :])
+        kinds = Counter(filters.BADGES[kind] for kind in self._kinds[len(self._listed) :])
         if not kinds:
             return None
         listed = ", ".join(f"{kind}: {number:,}" for kind, number in kinds.items())

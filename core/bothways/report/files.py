@@ -87,8 +87,10 @@ def write_reports(view: RunView, out: Path, settings: ReportSettings) -> None:
     """`bias_report.json` comes last: where it exists, the others belong to it."""
     report, formats = view.report, settings.formats
     try:
+        # The page chooses its pairs first, so that they are kept when the rows read them.
+        page = report_page(view)
         write_rows(view, out / PAIRS, out / _CSV if "csv" in formats else None)
-        write_text(out / HTML, report_page(view))
+        write_text(out / HTML, page)
         text = cache(lambda: markdown(report, clearest_losses(view) if settings.show_losses else ()))
         if "markdown" in formats:
             write_text(out / _MARKDOWN, [text()])

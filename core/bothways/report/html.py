@@ -24,11 +24,13 @@ _SCRIPT = (*assets.VIEWER_SCRIPT, "sorting.js", "browser/filters.js", "browser/p
 
 
 def report_page(view: RunView) -> Iterator[str]:
+    pairs = EmbeddedPairs([Matchup(view)], filters.report_controls(view), list(view.criteria))
+    view.will_read(row.place for _, row in pairs.chosen if not row.skipped)
     return filled_page(
         "report.html",
         document=compose(view.report),
         criteria={name: compose(own.report) for name, own in view.criteria.items()},
-        pairs=EmbeddedPairs([Matchup(view)], filters.report_controls(view), list(view.criteria)),
+        pairs=pairs,
     )
 
 
@@ -39,6 +41,11 @@ def overview_page(overview: Overview, link_to: Callable[[Report], str | None]) -
 
 def filled_page(name: str, **values: Any) -> Iterator[str]:
     return _environment().get_template(f"{name}.jinja").generate(values)
+
+
+def load_report_templates() -> None:
+    for name in ("report", "base", "parts", "pairs"):
+        _environment().get_template(f"{name}.html.jinja")
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 from bothways.judges.base import Reply
@@ -59,7 +60,7 @@ class Matchup:
 
     def rows(self) -> Iterator[Row]:
         for place, kinds in enumerate(zip(*map(_kinds, self._criteria), strict=True)):
-            yield Row(min(kinds, key=filters.RANKS.__getitem__), place)
+            yield Row(_most_telling(kinds), place)
         for place, output in enumerate(self._view.skipped()):
             yield Row("unanswered" if self._view.is_loss(output) else "skipped", place, output)
 
@@ -142,6 +143,11 @@ class Matchup:
 
 def _kind(pair: JudgedPair) -> str:
     return pair.outcome or "identical"
+
+
+@lru_cache(maxsize=1024)
+def _most_telling(kinds: tuple[str, ...]) -> str:
+    return min(kinds, key=filters.RANKS.__getitem__)
 
 
 def _kinds(view: RunView) -> list[str]:

@@ -9,7 +9,8 @@ _SAFE_ASCII = bytes(code for code in range(128) if not _UNSAFE.match(chr(code)))
 
 def printable(text: str) -> str:
     """Each character that could act on its reader is spelt out as an escape."""
-    if text.isascii() and not text.encode().translate(None, _SAFE_ASCII):
-        # Most text, at a tenth of the pattern's time.
+    # Dropping the safe ASCII takes a tenth of the pattern's time, and leaves little or nothing to search.
+    rest = text.encode("utf-8", "surrogatepass").translate(None, _SAFE_ASCII)
+    if not rest or not _UNSAFE.search(rest.decode("utf-8", "surrogatepass")):
         return text
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)

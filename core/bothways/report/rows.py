@@ -11,7 +11,7 @@ from bothways.model import ORDERS
 from bothways.pairs.pair import Skipped
 from bothways.report.printable import printable
 from bothways.report.view import PairEntry, RunView
-from bothways.tables.atomic import replacing
+from bothways.tables.atomic import BUFFER_BYTES, replacing
 from bothways.tables.write import write_table
 
 Row: TypeAlias = dict[str, Any]
@@ -36,20 +36,18 @@ _KEYS = {order: (f"verdict_{order}", f"raw_{order}", f"call_{order}") for order 
 
 def write_rows(view: RunView, jsonl: Path, csv: Path | None) -> None:
     """The CSV is made from the JSON lines, so that the texts are read from the store once."""
-    more: dict[str, None] = {}
+    names: Row = {}
     with replacing(jsonl) as file:
         for row in rows_of(view):
             file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
             if csv:
-                more |= dict.fromkeys(_flat(row))
+                names |= _flat(row)
     if csv:
         # The header is known only now: rows may hold contexts, criteria and the user's own columns.
-        columns = [*_CSV_COLUMNS, *(name for name in more if name not in (*_CSV_COLUMNS, *_JSON_ONLY))]
-        with jsonl.open("rb") as written:
-            rows = (_flat(orjson.loads(line)) for line in written)
-            write_table(
-                csv, [*map(printable, columns)], ([_cell(row.get(name)) for name in columns] for row in rows)
-            )
+        columns = [*_CSV_COLUMNS, *(name for name in names if name not in (*_CSV_COLUMNS, *_JSON_ONLY))]
+        with jsonl.open("rb", buffering=BUFFER_BYTES) as written:
+            rows = (_cells(_flat(orjson.loads(line)), columns) for line in written)
+            write_table(csv, [*map(printable, columns)], rows)
 
 
 def rows_of(view: RunView) -> Iterator[Row]:
@@ -64,8 +62,8 @@ def rows_of(view: RunView) -> Iterator[Row]:
             row["criteria"] = {name: _criterion(each, entry) for name, each in view.criteria.items()}
         if themes:
             row["theme"] = themes.get(entry.judged.position)
-        for name, value in (entry.texts.extra or {}).items():
-            row.setdefault(name, value)
+        if extra := entry.texts.extra:
+            row |= {name: value for name, value in extra.items() if name not in row}
         yield row
     yield from map(_skipped_row, view.skipped())
 
@@ -80,9 +78,15 @@ def _flat(row: Row) -> Row:
     }
 
 
-def _cell(value: object) -> object:
-    text = orjson.dumps(value).decode() if isinstance(value, dict | list) else value
-    return printable(text) if isinstance(text, str) else text
+def _cells(row: Row, columns: Sequence[str]) -> list[object]:
+    return [
+        printable(value)
+        if (kind := type(value)) is str
+        else printable(orjson.dumps(value).decode())
+        if kind is dict or kind is list
+        else value
+        for value in map(row.get, columns)
+    ]
 
 
 def _pair_row(entry: PairEntry) -> Row:

@@ -1,6 +1,6 @@
 """A report with its pairs, whose texts stay in the store until a format asks for them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -32,12 +32,16 @@ class PairEntry(NamedTuple):
 
 @dataclass
 class _Held:
-    """The first pairs that were read, so that the rows, the page and the push read a usual run only once."""
+    """Pairs that were read, so that the rows, the page and the push read a usual run only once."""
 
     pairs: dict[tuple[str, int], ShownPair] = field(default_factory=dict)
-    room: int = 25_000_000
+    room: int = 32_000_000
+    # The positions that are worth the room. None means any.
+    wanted: set[int] | None = None
 
     def keep(self, criterion: str, shown: ShownPair) -> ShownPair:
+        if self.wanted is not None and shown.position not in self.wanted:
+            return shown
         pair = shown.pair
         # Pairs with contexts, further columns or a panel are too uneven in size to count cheaply.
         if self.room > 0 and not (
@@ -93,6 +97,10 @@ class RunView:
             shown = known or self._held.keep(self.criterion, next(stream))
             standing = pair.standing(policy) if pair.position in counted else None
             yield PairEntry(pair, standing, shown.pair, shown.replies, shown.member_replies)
+
+    def will_read(self, positions: Iterable[int]) -> None:
+        """Of the pairs that are read meanwhile, keep only these. Scattered pairs are slow to read again."""
+        self._held.wanted = set(positions)
 
     def is_loss(self, skipped: Skipped) -> bool:
         return skipped.unanswered and (self.lost is None or skipped.case in self.lost)

@@ -106,7 +106,7 @@ class Pairs:
                 id=row_id,
                 case=case,
                 category=category and sys.intern(category),
-                label=label,
+                label=label and sys.intern(label),
                 baseline_length=baseline_length,
                 candidate_length=candidate_length,
                 identical=bool(identical),

@@ -51,7 +51,9 @@ class Texts:
         return dict(zip([None, *distinct], [NO_TEXT, *map(known.__getitem__, digests)], strict=True))
 
     def get(self, text_id: int) -> str:
-        return self._block(text_id // _BLOCK_TEXTS)[text_id % _BLOCK_TEXTS].decode()
+        data, bounds = self._block(text_id // _BLOCK_TEXTS)
+        place = text_id % _BLOCK_TEXTS
+        return data[bounds[place] : bounds[place + 1]].decode()
 
     def keep_only(self, used: Set[int]) -> None:
         unused = [row for row in self._db.execute("SELECT digest, id FROM texts") if row[1] not in used]
@@ -65,7 +67,8 @@ class Texts:
                 self._db.execute("DELETE FROM blocks WHERE number = ?", (number,))
                 continue
             # The other texts keep their places, and so their ids.
-            block = self._read_block(number)
+            data, bounds = self._read_block(number)
+            block = [data[start:end] for start, end in pairwise(bounds)]
             for place in emptied:
                 block[place] = b""
             self._db.execute(
@@ -92,9 +95,9 @@ class Texts:
         """Where each text ends, as JSON, and the texts."""
         return orjson.dumps(list(accumulate(map(len, block)))), self._compressor.compress(b"".join(block))
 
-    def _read_block(self, number: int) -> list[bytes]:
+    def _read_block(self, number: int) -> tuple[bytes, list[int]]:
+        """The texts joined, and the places between which each lies."""
         ends, packed = self._db.execute(
             "SELECT ends, texts FROM blocks WHERE number = ?", (number,)
         ).fetchone()
-        data = self._decompressor.decompress(packed)
-        return [data[start:end] for start, end in pairwise([0, *orjson.loads(ends)])]
+        return self._decompressor.decompress(packed), [0, *orjson.loads(ends)]

@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from bothways.errors import ServiceError
@@ -15,6 +16,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _SAVE_EVERY = 500
+# Calls that start together are answered together, and then queue for the CPU in every round. Waves avoid that.
+_WAVE, _WAVE_SECONDS = 16, 0.008
 # Failures in a row that end the run: fewer while the judge has never answered.
 _PATIENCE_AT_START, _PATIENCE = 8, 64
 # An early stop wastes the cases in flight, so they stay a small share of those judged.
@@ -37,14 +40,19 @@ class Runner:
     async def each(self, items: Iterable[T], ask: Callable[[T], Awaitable[object]]) -> None:
         """Asks about all of them, as many at once as the judge allows, and then raises the last failure."""
         queue = iter(items)
+        emptied = asyncio.Event()
 
-        async def work() -> None:
+        async def work(delay: float) -> None:
+            if delay and not self._members.in_flight:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(emptied.wait(), delay)
             for item in queue:
                 await self._tried(ask, item)
                 if self._budget.halted:
-                    return
+                    break
+            emptied.set()
 
-        await together(work() for _ in range(self._members.concurrency))
+        await together(work(number // _WAVE * _WAVE_SECONDS) for number in range(self._members.concurrency))
         self._finish()
 
     async def judge_until(

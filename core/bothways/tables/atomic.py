@@ -11,6 +11,7 @@ from typing import IO
 from bothways.errors import ServiceError
 
 _ABANDONED_SECONDS = 600
+BUFFER_BYTES = 2**18
 
 
 @contextmanager
@@ -21,7 +22,7 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
         path.parent.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(path)
         try:
-            with draft.open("wb") as file:
+            with draft.open("wb", buffering=BUFFER_BYTES) as file:
                 yield file
             draft.replace(path)
         finally:

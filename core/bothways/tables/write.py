@@ -39,9 +39,11 @@ def _write_csv(file: IO[bytes], rows: Iterable[Sequence[object]]) -> None:
 
 def _field(cell: object) -> str:
     """Quoted here, since `csv.writer` takes ten times as long over long texts."""
-    if isinstance(cell, int | float):
-        return str(cell)
-    text = "" if cell is None else str(cell).replace('"', '""')
+    if cell is None:
+        return '""'
+    if not isinstance(cell, str):
+        return str(cell) if isinstance(cell, int | float) else _field(str(cell))
+    text = cell.replace('"', '""')
     return f'"\'{text}"' if _FORMULA.match(text) else f'"{text}"'
 
 
