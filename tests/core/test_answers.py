@@ -20,7 +20,7 @@ from pydantic_ai import Agent
 from pydantic_ai.models.test import TestModel as ScriptedModel
 
 import bothways
-from bothways.pairs.answers import answer_of, is_ordinary
+from bothways.pairs.answers import Answer, answer_of, is_ordinary
 from bothways.pairs.blinding import Blinder
 from bothways.pairs.context import render_context
 from bothways.pairs.render import render, tidied
@@ -119,7 +119,7 @@ def test_thinking_is_left_out_and_counted_unless_it_is_kept(output):
 )
 def test_an_ordinary_text_is_only_tidied(parts):
     answer = answer_of(text := "".join(parts), "")
-    assert not is_ordinary(text) or (answer, answer.failed) == ((tidied(text), False, None), False)
+    assert not is_ordinary(text) or (answer, answer.failed) == (Answer(tidied(text)), False)
 
 
 def test_thinking_that_never_ends_is_an_empty_answer_and_code_keeps_its_indentation():

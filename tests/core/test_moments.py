@@ -29,7 +29,10 @@ def test_every_clear_spelling_is_the_same_moment(typed):
     [
         ("01/02/2027", "may be 2027-01-02 or 2027-02-01"),
         *((text, "whole date") for text in ("2027", "Jan 2027", "31 Jan", "09:30", "Monday")),
-        *((text, "no time") for text in ("yesterday", "7d", "31 Jan 2027 09:30 IST", "9" * 30, "1 " * 9999)),
+        *(
+            (text, "as a time")
+            for text in ("yesterday", "7d", "31 Jan 2027 09:30 IST", "9" * 30, "1 " * 9999)
+        ),
     ],
     ids=lambda value: value[:30],
 )

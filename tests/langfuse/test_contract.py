@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 from types import SimpleNamespace
 
 import pytest
@@ -33,8 +34,10 @@ class TestEvaluators(contract.ScorerContract):
                     "output": sample.candidate,
                     "evaluations": found,
                     "trace_id": None,
-                    "experiment_id": "e",
                 }
+                # SDK 5 asks for it, and SDK 4 does not know it.
+                if "experiment_id" in inspect.signature(ExperimentItemResult).parameters:
+                    fields["experiment_id"] = "e"
                 results.append(ExperimentItemResult(item={"input": sample.input}, **fields))
             with pytest.raises(bothways.GateError, match="too_few"):
                 baseline.gate(SimpleNamespace(run_name="new", item_results=results))

@@ -245,6 +245,8 @@ class JudgeServer:
             return wire.error("context", self.context)
         self.shown.append(texts_of(contents[-1]))
         self.prompts.append(contents[-1])
+        # For a `decide` that plays several models.
+        self.model = body["model"]
         reply = self.decide(*self.shown[-1])
         names = criteria_in(contents[0] or contents[1])
         if names and reply in VERDICTS:

@@ -35,7 +35,10 @@ def suite(**counts):
 def evidence(pairs, unanswered=0, controls=None, candidates=1, skipped=(), seed=0, **rules):
     lost = [skipped_row(f"lost {n}", "candidate_error", unanswered=True) for n in range(unanswered)]
     return Evidence(
-        scope=Scope(pairs, [*lost, *skipped], seed), rules=Rules(**rules), controls=controls, candidates=candidates
+        scope=Scope(pairs, [*lost, *skipped], seed),
+        rules=Rules(**rules),
+        controls=controls,
+        candidates=candidates,
     )
 
 

@@ -37,14 +37,19 @@ def raced(results, variants, seed):
     return race, seen
 
 
-def prd_judge(path, name):
-    """From PRD's panel file: rows whose outputs name their variants, and a judge that replays one's verdicts."""
+def prd_verdicts(path, name):
+    """From PRD's panel file: one judge's verdict by the question and the variants in slots A and B."""
     verdicts = {}
     for row in map(json.loads, path.read_text(encoding="utf-8").splitlines()):
         baseline, candidate, question = row["id"].split(":")
-        verdicts[question, baseline, candidate], verdicts[question, candidate, baseline] = row["verdicts"][
-            name
-        ]
+        both = row["verdicts"][name]
+        verdicts[question, baseline, candidate], verdicts[question, candidate, baseline] = both
+    return verdicts
+
+
+def prd_judge(path, name):
+    """Rows whose outputs name their variants, and a judge that replays one judge's verdicts."""
+    verdicts = prd_verdicts(path, name)
     answered = sorted({key[:2] for key in verdicts})
     rows = [{"input": question, "variant": variant, "output": variant} for question, variant in answered]
 

@@ -5,10 +5,10 @@ import random
 from collections import defaultdict
 from dataclasses import replace
 
-from bothways.judges.panel import vote
-from bothways.measure.sampling import shuffled_cases
 from bothways.gate.people import settle
 from bothways.gate.table import apply_table
+from bothways.judges.panel import vote
+from bothways.measure.sampling import shuffled_cases
 from bothways.resolve.outcomes import JudgedPair, label_score
 from tests.support.pairs import evidence
 from tests.support.paths import SHARED
@@ -28,20 +28,38 @@ def prd(*judges):
     for row in _lines("panel/prd__vicuna80__four-judges.jsonl"):
         votes = zip(*(row["verdicts"][judge] for judge in judges), strict=True)
         first, second = (vote(order, len(judges)) for order in votes)
-        pairs.append(JudgedPair(id=row["id"], case=row["id"][-3:], label=row["label"], baseline_first=first, candidate_first=second))
+        pairs.append(
+            JudgedPair(
+                id=row["id"],
+                case=row["id"][-3:],
+                label=row["label"],
+                baseline_first=first,
+                candidate_first=second,
+            )
+        )
     return pairs
 
 
 def llmbar(judge="gpt-4-vanilla"):
     return [
-        JudgedPair(case=row["id"], label=row["label"], baseline_first=row["verdict_baseline_first"], candidate_first=row["verdict_candidate_first"])
+        JudgedPair(
+            case=row["id"],
+            label=row["label"],
+            baseline_first=row["verdict_baseline_first"],
+            candidate_first=row["verdict_candidate_first"],
+        )
         for row in _lines(f"pairs/llmbar__all419__{judge}.jsonl")
     ]
 
 
 def turned(pair):
     """With the variants exchanged."""
-    return replace(pair, label=_TURNED[pair.label], baseline_first=pair.candidate_first, candidate_first=pair.baseline_first)
+    return replace(
+        pair,
+        label=_TURNED[pair.label],
+        baseline_first=pair.candidate_first,
+        candidate_first=pair.baseline_first,
+    )
 
 
 def resampled(pairs, cases, rated, rng, categories=0):
@@ -53,7 +71,9 @@ def resampled(pairs, cases, rated, rng, categories=0):
     suite = [*ties, *won[:wins], *map(turned, won[wins:])]
     rng.shuffle(suite)
     return [
-        replace(pair, case=str(case), label=None, category=f"topic {case % categories}" if categories else None)
+        replace(
+            pair, case=str(case), label=None, category=f"topic {case % categories}" if categories else None
+        )
         for case, pair in enumerate(suite)
     ]
 
@@ -95,4 +115,10 @@ def settled_by_people(pairs, seed=0):
 
 def share_passing(pairs, rated, suites, cases=2000):
     rng = random.Random(0)
-    return sum(apply_table(evidence(resampled(pairs, cases, rated, rng))).decision == "pass" for _ in range(suites)) / suites
+    return (
+        sum(
+            apply_table(evidence(resampled(pairs, cases, rated, rng))).decision == "pass"
+            for _ in range(suites)
+        )
+        / suites
+    )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Self
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from bothways.errors import ServiceError
+from bothways.errors import InputError, ServiceError
 from bothways.judges.own_code import is_replaced
 from bothways.judges.questions import needs_context
 from bothways.judges.settings import JudgeSettings
@@ -27,6 +27,10 @@ FILTERED = "content_filter"
 REFUSAL = "refusal"
 # These causes may be gone by the next run, so such a reply is never cached.
 NEVER_CACHED = frozenset({TOO_LONG, REJECTED, EMPTY, SCHEMA_FAILED})
+
+
+class NotFoundError(InputError):
+    """A 404. It mostly means a wrong model or address, but a router may also find no server for one text."""
 
 
 class RejectedError(ServiceError):

@@ -7,7 +7,7 @@ import orjson
 
 from bothways.errors import InputError, ServiceError, TransientError
 from bothways.http import RefusedError, failure
-from bothways.judges.base import TOO_LONG, RejectedError, Reply
+from bothways.judges.base import TOO_LONG, NotFoundError, RejectedError, Reply
 from bothways.redact import redact
 
 
@@ -70,8 +70,10 @@ def explained(error: ServiceError, advice: str, params: Iterable[str] = ()) -> S
         return error
     if status < 400:
         return InputError(str(error))
-    if status in (401, 404, 405) or _WRONG_ACCOUNT.search(said):
+    if status in (401, 405) or _WRONG_ACCOUNT.search(said):
         return InputError(f"{error} {advice}")
+    if status == 404:
+        return NotFoundError(f"{error} {advice}")
     if named := [name for name in params if re.search(rf"\b{re.escape(name)}\b", said)]:
         return InputError(f"{error} Correct or remove {', '.join(named)} in judge_params.")
     # Moderation and firewalls answer 403 to one text, and a key without access gets it for every text.

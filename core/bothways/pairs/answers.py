@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from bothways.pairs.langchain import from_langchain
 from bothways.pairs.render import as_data, as_json, as_text, plain, render, tidied
-from bothways.pairs.responses import answer_in, without_bookkeeping
+from bothways.pairs.responses import answer_in, reports_failure, without_bookkeeping
 from bothways.pairs.transcript import Turn, joined, turns_of
 
 _THINKING = re.compile(
@@ -37,10 +37,12 @@ class Answer(NamedTuple):
     thinking: bool = False
     # For an answer that came in a message or a response object: that JSON, less its ids and model names.
     dump: str | None = None
+    # It is an API's error object.
+    is_error: bool = False
 
     @property
     def failed(self) -> bool:
-        return _FAILURE.match(self.text) is not None
+        return self.is_error or _FAILURE.match(self.text) is not None
 
 
 def is_ordinary(value: Any) -> bool:
@@ -57,6 +59,8 @@ def answer_of(value: Any, task: str, *, keep_thinking: bool = False) -> Answer:
         data = plain(data)
     except RecursionError:
         return Answer(render(value))
+    if reports_failure(data):
+        return Answer("", is_error=True)
     messages = from_langchain(data)
     inner = answer_in(messages if messages == data else _without_echo(messages, task))
     if (turns := turns_of(inner, as_text, render)) is not None:

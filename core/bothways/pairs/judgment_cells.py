@@ -25,7 +25,7 @@ def parse_label(value: Any, place: str, meanings: Mapping[str, str] | None = Non
     cause = _NUMBER if _is_number(word) else "is not baseline, candidate or tie."
     raise InputError(
         f"{place}: the label {shown(value)} {cause} Say what each label means, as in --map-label "
-        f"{shown(f'{name_in(value)}=baseline')}, or ignore the column with --column label="
+        f"{shown(f'{name_in(value)}=baseline')} (the setting `label_values`), or ignore the column with --column label="
     )
 
 

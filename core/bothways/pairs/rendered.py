@@ -123,7 +123,7 @@ def _read_answer(item: Rendered, value: Any, settings: SourceSettings) -> None:
     elif settings.context and item.context and field_at(value, settings.context) is not None:
         value = without_field(value, settings.context)
     answer = answer_of(value, item.task, keep_thinking=settings.keep_thinking)
-    item.text, item.thinking, item.dump = answer
+    item.text, item.thinking, item.dump = answer.text, answer.thinking, answer.dump
     item.came_as_text, item.is_plain = isinstance(value, str), is_text(value)
     if answer.failed:
         item.problem = "error"

@@ -32,11 +32,13 @@ _REQUEST = {
 
 def answer_in(value: Any) -> Any:
     """The message or answer of a response object. Any other value, and any field that may be data, stays."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict) and _answers(value[0]):
+        return answer_in(value[0])
     if not isinstance(value, dict):
         return value
     if answers := _answers(value):
         return answers[0] if len(answers) == 1 else answers
-    if "role" in value or not any(_marks_a_response(_spelt(key), item) for key, item in value.items()):
+    if "role" in value or not _is_response(value):
         return value
     kept = {key: item for key, item in value.items() if _spelt(key) not in _BOOKKEEPING}
     if "done_reason" in value:
@@ -46,13 +48,25 @@ def answer_in(value: Any) -> Any:
     if not answer_keys:
         return value
     if any(item not in (None, "", [], {}) for key, item in kept.items() if key != answer_keys[0]):
-        return kept
+        return {key: without_bookkeeping(item) if _is_response(item) else item for key, item in kept.items()}
     match kept[answer_keys[0]]:
         # Bedrock wraps its message once more.
         case {"message": {"role": _} as message}:
             return message
         case answer:
             return answer_in(answer)
+
+
+def reports_failure(value: Any) -> bool:
+    """True for what an API gives in place of an answer. An app's own `{"error": "Not found"}` may be the answer."""
+    match value:
+        case {"object": "response", "status": "failed"} | {"error": {"message": str(), "type": str()}}:
+            return True
+        case {"error": {"message": str(), "code": int(), "status": str()}}:
+            return True
+        case {"error": error} if error:
+            return _is_response(value) and not any(value[key] for key in value if _spelt(key) in _ANSWERS)
+    return False
 
 
 def messages_in(value: Any) -> Any:
@@ -82,6 +96,12 @@ def _answers(value: dict[str, Any]) -> list[Any] | None:
     match value:
         case {"object": "response", "output": list(items)}:
             return [[_output_item(item) for item in items] or ""]
+        # A line of OpenAI's or Anthropic's batch results.
+        case {"custom_id": _, "response": {"body": dict(body)}} | {
+            "custom_id": _,
+            "result": {"message": dict(body)},
+        }:
+            return [answer_in(body)]
         # Pydantic AI's result of a run, and one of its model's responses.
         case {"output": answer, "_state": dict()}:
             return [answer]
@@ -137,6 +157,12 @@ def _pydantic_ai_part(part: Any) -> Any:
         case {"tool_name": name, "args": arguments}:
             return {"type": "tool_call", "name": name, "args": arguments}
     return without_bookkeeping(part)
+
+
+def _is_response(value: Any) -> bool:
+    return isinstance(value, dict) and any(
+        _marks_a_response(_spelt(key), item) for key, item in value.items()
+    )
 
 
 def _marks_a_response(key: str, item: Any) -> bool:

@@ -193,6 +193,10 @@ def _pull(
     platform, locator = (prefixed[1].lower(), prefixed[2]) if prefixed else (_FILES, text)
     if platform not in plugins.installed(plugins.ADAPTERS).names and Path(text).exists():
         platform, locator = _FILES, text
+    if platform in ("http", "https"):
+        raise InputError(
+            "Put the platform before a link, as in langfuse:https://... or braintrust:https://..."
+        )
     adapter = adapter_for(platform, settings)
     found = adapter.every_variant(locator) if ranked else adapter.pull(locator, alone=alone)
     return Pulled(platform, redact(name_of(text)), found)

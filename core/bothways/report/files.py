@@ -39,7 +39,7 @@ _SIGNS = {
     RANKING: rb'\A\{\s*"variants": \[\s*\{\s*"name"',
     RANKING_HTML: rb'name="generator" content="bothways"',
     _CSV: rb'"category","outcome","standing"',
-    PAIRS: rb'\A\{"outcome":(null|"\w+"),"standing":',
+    PAIRS: rb'\A\{("outcome":(null|"\w+"),"standing"|"skipped":"\w+","side"):',
 }
 _SIGN_BYTES = 400
 # Reading stops here, so that a large file of another kind is refused quickly.

@@ -18,9 +18,10 @@ Row: TypeAlias = dict[str, Any]
 
 _CONTEXTS = ("context", "baseline_context", "candidate_context")
 _OF_CRITERION = ("outcome", "standing", "verdict_baseline_first", "verdict_candidate_first", "label")
+_OF_SKIPPED = ("skipped", "side", "unanswered")
 _CSV_COLUMNS = (
     *("id", "case", "category", *_OF_CRITERION, "input", "reference", "baseline", "candidate"),
-    *("raw_baseline_first", "raw_candidate_first", "url", "skipped", "side", "unanswered"),
+    *("raw_baseline_first", "raw_candidate_first", "url", *_OF_SKIPPED),
 )
 _JSON_ONLY = (
     "identical",
@@ -63,7 +64,11 @@ def rows_of(view: RunView) -> Iterator[Row]:
         if themes:
             row["theme"] = themes.get(entry.judged.position)
         if extra := entry.texts.extra:
-            row |= {name: value for name, value in extra.items() if name not in row}
+            # Under one of our names, a value would be lost or read back as ours.
+            row |= {
+                f"own_{name}" if name in row or name in _OF_SKIPPED else name: value
+                for name, value in extra.items()
+            }
         yield row
     yield from map(_skipped_row, view.skipped())
 

@@ -77,9 +77,13 @@ class Pruning:
 def _old(newest_first: list[Run], keep: int | None, days: int | None) -> list[Run]:
     """The run that `latest` means is never old, or an earlier pass could take its place."""
     latest = next((run for run in newest_first if not (run.plan and run.plan.aside)), None)
+    # A command that was refused leaves an empty run, which must not use up a place.
+    kept = {run.number for run in [run for run in newest_first if run.plan][: keep or 0]}
     now = datetime.now(UTC)
     return [
         run
-        for run in newest_first[keep or 0 :]
-        if run is not latest and (days is None or now - run.created >= timedelta(days=days))
+        for run in newest_first
+        if run is not latest
+        and run.number not in kept
+        and (days is None or now - run.created >= timedelta(days=days))
     ]

@@ -112,7 +112,12 @@ class Run:
 
 def finished(run: Run) -> tuple[Plan, Result]:
     """Refuses a run that has no decision to give."""
-    if run.plan is None or run.result is None:
+    if run.plan is None:
+        raise ServiceError(
+            f"Run {run.id} is incomplete: its command ended without a comparison. Correct what that command "
+            "reported and repeat it, or name another run; `bothways runs` lists them."
+        )
+    if run.result is None:
         raise ServiceError(
             f"Run {run.id} is incomplete. Repeat the command that started it, or name another run."
         )

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 
 from bothways.errors import InputError, ServiceError, TransientError
-from bothways.judges.base import REJECTED, Judge, Presentation, RejectedError, Reply
+from bothways.judges.base import REJECTED, Judge, NotFoundError, Presentation, RejectedError, Reply
 from bothways.judges.prices import estimate_tokens
 from bothways.limits import MAX_RETRY_AFTER_SECONDS
 from bothways.retry import aretried
@@ -94,6 +94,11 @@ class Caller:
             answered = self.spending.calls
             try:
                 return await aretried(lambda: self._attempt(request, tally), self._retries)
+            except NotFoundError as error:
+                if not self.spending.calls:
+                    # With a wrong model or address, this raises too and stops the run.
+                    await self._attempt(self.cache.request(_HARMLESS), tally)
+                raise RejectedError(str(error)) from None
             except TransientError as error:
                 # While others get through the rate limit, this call's turn will come.
                 queueing = error.rate_limited and self.spending.calls > answered

@@ -36,7 +36,7 @@ class Budget:
         if self.max_calls is not None and self.calls + self.in_flight >= self.max_calls:
             raise BudgetError("it reached --max-calls")
         if self.max_cost is not None and self.cost + self.held_cost + cost > self.max_cost:
-            raise BudgetError("one more call could pass --max-cost")
+            raise BudgetError("one more call could pass --max-cost" + ("" if self.calls else ", so raise it"))
         self.in_flight += 1
         self.held_cost += cost
 
