@@ -64,7 +64,7 @@ class Account:
             self._client = sdk.BraintrustClient(adapter=_Connection(settings.timeout))
         except ValueError:
             raise InputError("Braintrust needs a key. Set BRAINTRUST_API_KEY.") from None
-        self.org = self._persisting(self._client.router.app_url, lambda: self._login(org))
+        self.org = self._with_retries(self._client.router.app_url, lambda: self._login(org))
 
     def link(self, *parts: str) -> str:
         """A page of this organisation in the web app."""
@@ -75,7 +75,7 @@ class Account:
         self, shape: type[M], method: str, path: str, body: object = None, **query: str | int | None
     ) -> M:
         url = self._client.router.resolve(sdk.RequestTarget.API, path)
-        answer = self._persisting(url, lambda: self._send(method, url, body, query))
+        answer = self._with_retries(url, lambda: self._send(method, url, body, query))
         try:
             return shape.model_validate(answer)
         except ValidationError as error:
@@ -105,7 +105,7 @@ class Account:
         ) as reply:
             return orjson.loads(_body(reply, url, deadline))
 
-    def _persisting(self, url: str, call: Callable[[], T]) -> T:
+    def _with_retries(self, url: str, call: Callable[[], T]) -> T:
         def attempt() -> T:
             try:
                 return call()
@@ -122,14 +122,14 @@ class Account:
             # A storage address is itself a credential, so only its host is shown.
             where = f"{_named(url)} redirects to {_host(error.url)}, which gets no key and"
             return failure(where, status, error.response_headers, "")
-        sorted_error = failure(_named(url), status, error.response_headers, text)
+        refusal = failure(_named(url), status, error.response_headers, text)
         if status == 401:
             return InputError(f"{_named(url)} refused the key. Check BRAINTRUST_API_KEY.")
         if status == 403 or (status == 400 and "does not exist" in text):
-            return InputError(f"{sorted_error}. Check the id, and the key's access to it.")
-        if isinstance(sorted_error, TransientError) and status == 429 and sorted_error.retry_after is None:
-            sorted_error.retry_after = _RATE_LIMIT_PAUSE_SECONDS
-        return sorted_error
+            return InputError(f"{refusal}. Check the id, and the key's access to it.")
+        if isinstance(refusal, TransientError) and status == 429 and refusal.retry_after is None:
+            refusal.retry_after = _RATE_LIMIT_PAUSE_SECONDS
+        return refusal
 
     def _scrubbed(self, text: str) -> str:
         return _KEY_OWNER.sub("", redact(text, [self._client.api_key])[:_LONGEST_ERROR])

@@ -52,4 +52,4 @@ def query(kind: str, object_id: str, columns: Iterable[str], where: Node | None)
 
 IS_ROOT = compare(field("is_root"), "eq", True)
 _PURPOSE = field("span_attributes", "purpose")
-NO_SCORER = any_of({"op": "isnull", "expr": _PURPOSE}, compare(_PURPOSE, "ne", "scorer"))
+NOT_FROM_SCORER = any_of({"op": "isnull", "expr": _PURPOSE}, compare(_PURPOSE, "ne", "scorer"))

@@ -1,6 +1,7 @@
 """Which rows of an experiment stand, and how much of its suite they cover. Braintrust marks neither."""
 
 import time
+from bisect import bisect_right
 from collections.abc import Callable, Hashable, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
@@ -37,7 +38,8 @@ def progress_of(
     """`Eval(update=True)` adds a rerun's rows to the old ones, beside which they would pass for trials."""
     attempts = [Attempt(_case(root), root.start, root.end, bool(root.error)) for root in roots]
     starts = [0] if settings.reruns == "trials" else run_starts(attempts)
-    runs = [number for number, at in enumerate(starts) for _ in range(at, [*starts, len(roots)][number + 1])]
+    # For each row, the number of its run.
+    runs = [bisect_right(starts, at) for at in range(len(roots))]
     newest = {attempt.case: run for attempt, run in zip(attempts, runs, strict=True)}
     suite = suite_at(attempts[starts[-1]].start)
     expected = newest.keys() if suite is None else suite
@@ -58,12 +60,12 @@ def settled(account: "Account", experiment: Entry, read: Callable[[], list[Span]
     dataset = dataset_rows(account, experiment.dataset_id) if experiment.dataset_id else None
 
     def suite_at(start: float) -> Set[Hashable] | None:
+        if dataset is None:
+            return None
         # The recorded version vouches for a row whatever the clocks say, but an edit gives the row a later one.
         recorded = experiment.dataset_version or ""
         version = int(recorded) if recorded.isdecimal() else 0
-        return (
-            None if dataset is None else {r.id for r in dataset if r.version <= version or r.start <= start}
-        )
+        return {row.id for row in dataset if row.version <= version or row.start <= start}
 
     while True:
         progress = progress_of(roots, account.settings, suite_at)
@@ -77,7 +79,7 @@ def settled(account: "Account", experiment: Entry, read: Callable[[], list[Span]
 
 
 def dataset_rows(account: "Account", dataset_id: str) -> list[Span] | None:
-    """Their ids and times. None if the dataset is deleted, or closed to this key."""
+    """The rows, with only their ids and times. None if the dataset is deleted, or closed to this key."""
     with suppress(InputError):
         return Table(account, Address(account.org, "", "dataset", dataset_id, "its dataset")).read(
             ["created"], None

@@ -60,9 +60,9 @@ def _experiment(account: "Account", project: Entry, experiment: Entry) -> Varian
     table = Table(account, Address(account.org, project.id, "experiment", experiment.id, url))
 
     def read() -> list[Span]:
-        return _some(table.read(_ROOT, btql.IS_ROOT), table, experiment.name)
+        return _require_rows(table.read(_ROOT, btql.IS_ROOT), table, experiment.name)
 
-    variant = _traces(experiment.name, table, lambda: settled(account, experiment, read))
+    variant = _variant(experiment.name, table, lambda: settled(account, experiment, read))
     variant.identity = f"braintrust experiment {experiment.id}"
     variant.aliases = (experiment.id, f"{project.name}/{experiment.name}")
     variant.model_names = model_names(experiment.metadata or {})
@@ -72,7 +72,7 @@ def _experiment(account: "Account", project: Entry, experiment: Entry) -> Varian
 def _logs(account: "Account", project: Entry, conditions: str) -> Variant:
     table = logs_of(account, project)
     read = log_reader(table, conditions)
-    variant = _traces(conditions, table, lambda: Progress(_some(read(_ROOT), table, conditions)))
+    variant = _variant(conditions, table, lambda: Progress(_require_rows(read(_ROOT), table, conditions)))
     # A request that fails leaves a log too, so an input with no log was never asked.
     variant.windowed, variant.was_asked = True, lambda _: False
     return variant
@@ -83,22 +83,22 @@ def logs_of(account: "Account", project: Entry) -> Table:
     return Table(account, Address(account.org, project.id, "project_logs", project.id, url))
 
 
-def _some(roots: list[Span], table: Table, name: str) -> list[Span]:
+def _require_rows(roots: list[Span], table: Table, name: str) -> list[Span]:
     if not roots:
         raise InputError(f"{table.address.url} has no rows for {name!r}. Check the name and any filter.")
     return roots
 
 
-def _traces(name: str, table: Table, read: Callable[[], Progress]) -> Variant:
+def _variant(name: str, table: Table, read: Callable[[], Progress]) -> Variant:
     settings = table.account.settings
 
     def outputs() -> Iterator[Output]:
         progress = read()
         roots = progress.roots
-        wanted = settings.trajectory or settings.context or settings.costs
-        needy = [root for root in roots if wanted or root.input is None]
+        needs_children = settings.trajectory or settings.context or settings.costs
+        with_children = [root for root in roots if needs_children or root.input is None]
         columns = (*_CHILD, btql.COST) if settings.costs else _CHILD
-        children = table.read_traces(_trace_ids(needy), columns, btql.NO_SCORER)
+        children = table.read_traces(_trace_ids(with_children), columns, btql.NOT_FROM_SCORER)
         rated = _rated(table, roots, settings.label_score) if settings.label_score else []
         describe(variant, progress, children)
         for root, output in zip(roots, outputs_of(progress, children, rated, settings), strict=True):

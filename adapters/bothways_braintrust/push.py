@@ -48,7 +48,11 @@ def push_scores(table: Table, pushes: Sequence[Push]) -> Receipt:
     dry_run = pushes[0].dry_run
     plan = _plan(table, pushes)
     metadata = _metadata(table)
-    lines = [_written(plan, dry_run=dry_run), *_gone(plan, table, pushes), *_replaced(metadata, pushes[0])]
+    lines = [
+        _sent_line(plan, dry_run=dry_run),
+        *_gone_lines(plan, table, pushes),
+        *_replaced_lines(metadata, pushes[0]),
+    ]
     if dry_run:
         return Receipt(lines=lines, url=table.address.url)
     if plan.events:
@@ -112,7 +116,7 @@ def _read_back(table: Table, pushes: Sequence[Push]) -> _Plan:
     return plan
 
 
-def _written(plan: _Plan, *, dry_run: bool) -> str:
+def _sent_line(plan: _Plan, *, dry_run: bool) -> str:
     billed = sum(value is not None for event in plan.events for value in event.get("scores", {}).values())
     return (
         f"{'Would send' if dry_run else 'Sent'} {billed:,} billable scores, changing "
@@ -120,7 +124,7 @@ def _written(plan: _Plan, *, dry_run: bool) -> str:
     )
 
 
-def _gone(plan: _Plan, table: Table, pushes: Sequence[Push]) -> list[str]:
+def _gone_lines(plan: _Plan, table: Table, pushes: Sequence[Push]) -> list[str]:
     if not plan.gone:
         return []
     cause = f"{plan.gone:,} judged rows of {table.address.url} were deleted or changed after the pull"
@@ -129,7 +133,7 @@ def _gone(plan: _Plan, table: Table, pushes: Sequence[Push]) -> list[str]:
     return [f"{cause}. They get no score, so Braintrust's averages differ from the report's."]
 
 
-def _replaced(metadata: dict[str, Any], push: Push) -> list[str]:
+def _replaced_lines(metadata: dict[str, Any], push: Push) -> list[str]:
     held = metadata.get(push.base_prefix)
     earlier = held.get("baseline") if isinstance(held, dict) else None
     if earlier in (None, push.baseline_name):
@@ -160,15 +164,15 @@ def _summarise(table: Table, pushes: Sequence[Push]) -> bool:
 def _summary(push: Push, held: object) -> dict[str, object]:
     report = push.report
     counts = ("cases", "pairs", "identical", "wins", "losses", "ties", "unresolved", "excluded")
-    figures = {name: _NO_FIGURE if value is None else value for name, value in push.figures.items()}
+    figures = {
+        name: _NO_FIGURE if value is None else value
+        for name, value in push.figures.items()
+        # The gate's own win rate is rarely given, and would be noise as "none".
+        if value is not None or not name.startswith("gate_")
+    }
     return {
         **dict.fromkeys(held if isinstance(held, dict) else (), _NO_FIGURE),
-        # The gate's own win rate is rarely given, and would be noise as "none".
-        **{
-            name: value
-            for name, value in figures.items()
-            if value != _NO_FIGURE or not name.startswith("gate_")
-        },
+        **figures,
         **{name: getattr(report, name) for name in counts},
         "decision": push.decision,
         "baseline": push.baseline_name,

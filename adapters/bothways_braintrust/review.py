@@ -17,10 +17,10 @@ from bothways_braintrust import btql
 from bothways_braintrust.spans import Span, by_trace, digest
 from bothways_braintrust.table import Event, Table
 
-_CHOICES: dict[float | None, Verdict] = {1: "A", 0.5: "TIE", 0: "B", 0.01: "ABSTAIN"}
-_CATEGORIES = [{"name": "A", "value": 1}, {"name": "TIE", "value": 0.5}, {"name": "B", "value": 0}]
 # Each choice needs a value from 0 to 1. A few reviewers' answers cannot average to this one.
-_SKIP = {"name": "SKIP", "value": 0.01}
+_SKIPPED = 0.01
+_CHOICES: dict[float | None, Verdict] = {1: "A", 0.5: "TIE", 0: "B", _SKIPPED: "ABSTAIN"}
+_CATEGORIES = [{"name": "A", "value": 1}, {"name": "TIE", "value": 0.5}, {"name": "B", "value": 0}]
 _FLAG = {"~__bt_review_lists": {"__bt_default_review_list": {"status": "PENDING"}}}
 
 
@@ -71,7 +71,7 @@ def _configure(logs: Table, name: str) -> None:
         "name": name,
         "description": "Which output answers the task better: A, B, or TIE if neither.",
         "score_type": "categorical",
-        "categories": [*_CATEGORIES, _SKIP],
+        "categories": [*_CATEGORIES, {"name": "SKIP", "value": _SKIPPED}],
         "config": {"object_types": ["project_logs"]},
     }
     categories = logs.account.request(_ReviewScore, "POST", "/v1/project_score", score).categories

@@ -124,7 +124,7 @@ def _logged(result: Finished, wanted: list[Output], settings: SourceSettings) ->
     )
     while True:
         variant = _pull(result.summary.experiment_id, every_row)
-        own = _own(list(variant.outputs()), wanted)
+        own = _own_rows(list(variant.outputs()), wanted)
         if len(own) == len(wanted):
             return replace(variant, outputs=own.copy, pending=0)
         if time.monotonic() >= deadline:
@@ -139,8 +139,8 @@ def _no_wait(settings: SourceSettings) -> dict[str, Any]:
     return {"braintrust": {**settings.platforms.get("braintrust", {}), "wait": 0}}
 
 
-def _own(rows: list[Output], wanted: list[Output]) -> list[Output]:
-    """The newest row with each result's texts. Where nothing else is logged, a mask may have changed them."""
+def _own_rows(rows: list[Output], wanted: list[Output]) -> list[Output]:
+    """The newest row with each result's texts. If no other rows exist, all are taken, since masking may alter texts."""
     if len(rows) == len(wanted):
         return rows
     missing = Counter(digest([output.input, output.value]) for output in wanted)

@@ -23,7 +23,7 @@ Event: TypeAlias = dict[str, Any]
 
 # Well under the 5 MiB that hosted Braintrust reports, and under a self-hosted proxy's usual 1 MiB.
 _BATCH_BYTES = 1_000_000
-_TRACES_A_QUERY = 500
+_TRACES_PER_QUERY = 500
 _MOST_SPANS = 10 * MAX_PAIRS
 
 
@@ -56,9 +56,9 @@ class Table:
 
     def read_traces(self, traces: Sequence[str], columns: Sequence[str], *where: btql.Node) -> list[Span]:
         """Spans of at least the traces with these `root_span_id`s."""
-        if self.address.kind == "experiment" and len(traces) > _TRACES_A_QUERY:
+        if self.address.kind == "experiment" and len(traces) > _TRACES_PER_QUERY:
             return self.read(columns, btql.all_of(*where) if where else None)
-        groups = (traces[at : at + _TRACES_A_QUERY] for at in range(0, len(traces), _TRACES_A_QUERY))
+        groups = chunks(traces, most=_TRACES_PER_QUERY)
         scopes = (btql.compare(btql.field("root_span_id"), "in", group) for group in groups)
         return newest(chain.from_iterable(self._pages(columns, btql.all_of(s, *where)) for s in scopes))
 

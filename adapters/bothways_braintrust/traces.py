@@ -45,7 +45,7 @@ class Trace:
         return passages([span.output for span in named])
 
     def cost(self) -> float | None:
-        """That of the model calls, or else the one that was logged on the root."""
+        """The cost of the model calls, or else the one that was logged on the root."""
         return sum(span.cost for span in self._of("llm")) or self.root.cost or None
 
     def latency(self) -> float | None:
@@ -62,6 +62,7 @@ class Trace:
         return [span for span in self._below(through_data=True) if span.type == span_type]
 
     def _below(self, *, through_data: bool) -> list[Span]:
+        """Without `through_data`, the search does not go under a span that has an input or an output."""
         found: dict[str, Span] = {}
         parents = [self.root]
         while parents:

@@ -58,7 +58,7 @@ def session(
     settings: SourceSettings, work: Callable[["Api"], Awaitable[T]], headers: Mapping[str, str] | None = None
 ) -> T:
     """Do `work` against the project that the usual variables name."""
-    public, secret = (_key(name) for name in _KEYS)
+    public, secret = (_required_key(name) for name in _KEYS)
     token = b64encode(f"{public}:{secret}".encode()).decode()
     base = os.getenv("LANGFUSE_BASE_URL") or os.getenv("LANGFUSE_HOST") or "https://cloud.langfuse.com"
     client = JsonClient(
@@ -78,7 +78,7 @@ def session(
     return run_blocking(connected())
 
 
-def _key(name: str) -> str:
+def _required_key(name: str) -> str:
     if key := os.getenv(name, "").strip():
         return key
     raise InputError(f"{name} is not set. Set {' and '.join(_KEYS)} to your Langfuse project's API keys.")

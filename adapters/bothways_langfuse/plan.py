@@ -58,6 +58,11 @@ class Write:
     # The revision of the stored score that this replaces; None if there is none.
     over: int | None
 
+    @property
+    def change(self) -> tuple[str, int | None]:
+        """The same for two writes that replace the same revision of one score."""
+        return self.body["id"], self.over
+
 
 @dataclass(slots=True)
 class Plan:
@@ -89,7 +94,9 @@ def plan(
     for score in sorted(stored, key=lambda score: score.id):
         held[target_of(score)].append(score)
     listed = {each for scores in held.values() for score in scores for each in listed_in(score, "deleted")}
-    planner = _Planner(_averages(wanted.values()), notes or {}, listed | asked, to_list=not asked <= listed)
+    planner = _Planner(
+        _averages(wanted.values()), notes or {}, listed | asked, must_list_deletions=not asked <= listed
+    )
     for target, want in wanted.items():
         planner.add(_Place(target, want, held[target]))
     return planner.plan
@@ -106,7 +113,7 @@ class _Planner:
     averages: Mapping[str, float]
     notes: Mapping[str, str]
     asked: Set[str]
-    to_list: bool
+    must_list_deletions: bool
     plan: Plan = field(default_factory=Plan)
 
     def add(self, place: _Place) -> None:
@@ -124,8 +131,8 @@ class _Planner:
             self.plan.writes.append(self._write(place, score, name, wanted, content))
             return
         self.plan.confirmed += 1
-        if self.to_list:
-            self.to_list = False
+        if self.must_list_deletions:
+            self.must_list_deletions = False
             self.plan.marks.append(self._write(place, score, name, wanted, content))
             self.plan.marks[-1].body["metadata"]["deleted"] = ",".join(sorted(self.asked))
 
@@ -135,16 +142,16 @@ class _Planner:
         marked = _content(score) == mark and _same(score.value, value)
         if not marked:
             self.plan.marks.append(self._write(place, score, score.name, Value(value, _COMMENTS[mark]), mark))
-        if mark == _STALE:
-            ids = (
-                self.plan.queued
-                if score.id in self.asked
-                else self.plan.deletable
-                if marked
-                else self.plan.unmarked
-            )
-            ids.append(score.id)
-            self.plan.misleading += bool(place.target.trace) and score.name not in self.averages
+        if mark != _STALE:
+            return
+        if score.id in self.asked:
+            self.plan.queued.append(score.id)
+        elif marked:
+            self.plan.deletable.append(score.id)
+        else:
+            self.plan.unmarked.append(score.id)
+        if place.target.trace and score.name not in self.averages:
+            self.plan.misleading += 1
 
     def _write(self, place: _Place, score: Score | None, name: str, wanted: Value, content: str) -> Write:
         target, want, held = place
@@ -186,6 +193,10 @@ def note_in(score: Score, key: str) -> str:
 
 def listed_in(score: Score, key: str) -> list[str]:
     return list(filter(None, note_in(score, key).split(",")))
+
+
+def is_retired(score: Score) -> bool:
+    return _content(score) in (_STALE, _SUPERSEDED)
 
 
 def _revision(score: Score) -> int:

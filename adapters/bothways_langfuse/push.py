@@ -7,10 +7,10 @@ from typing import Any
 from bothways.errors import InputError
 from bothways.platforms.adapter import PlannedPush, Push, Receipt
 from bothways_langfuse.api import Api
-from bothways_langfuse.plan import Plan, Value, Wanted, note_in, plan
+from bothways_langfuse.plan import Plan, Value, Wanted, is_retired, note_in, plan
 from bothways_langfuse.scores import Target, target_of
 from bothways_langfuse.shapes import RowRef, VariantRef
-from bothways_langfuse.stored import Comparison
+from bothways_langfuse.stored import Comparison, score_names
 from bothways_langfuse.writes import Sender
 
 
@@ -19,7 +19,7 @@ async def push_scores(api: Api, groups: Sequence[Sequence[Push]]) -> list[Receip
     writers = [_Writer(api, group) for group in groups]
     for writer in writers:
         await writer.look()
-    _refuse_deletions(api, sum(writer.plan.deletions for writer in writers), "would have to delete")
+    _refuse_deletions(api, sum(writer.plan.deletions for writer in writers))
     if not groups[0][0].dry_run:
         await _settle(api, writers)
     return [writer.receipt() for writer in writers]
@@ -40,31 +40,30 @@ async def _settle(api: Api, writers: list["_Writer"]) -> None:
 
 
 async def check_push(api: Api, planned: PlannedPush) -> None:
-    """Counts the deletions that no verdict could avoid."""
+    """Refuses, before any judging, a push that would delete too many scores whatever the verdicts are."""
     candidate = _of_this_project(api, planned.candidate)
     whole = Target(experiment=candidate.experiment)
     comparison = Comparison(api, planned.base_prefix, planned.criteria, [whole])
     if candidate.experiment and not await comparison.stored():
         # Nothing was pushed before, and reading the rows would take a request for each hundred.
         return
-    prefixes = [planned.base_prefix, *(f"{planned.base_prefix}_{name}" for name in planned.criteria)]
     wanted = {}
     for row in (row for row in planned.rows if row.candidate):
         target, want = _row(row.candidate)
-        endings = ["win"] * row.win + ["flip"] * row.flip
-        want.scores = {f"{prefix}_{ending}": Value(0, "") for prefix in prefixes for ending in endings}
+        endings = [ending for ending, expected in (("win", row.win), ("flip", row.flip)) if expected]
+        want.scores = dict.fromkeys(score_names(planned.base_prefix, planned.criteria, endings), Value(0, ""))
         wanted[target] = want
     # The experiment's scores list the deletions that are already queued.
     comparison.targets = [whole, *wanted]
     stored = await comparison.stored()
-    _refuse_deletions(api, plan(wanted, stored).deletions, "would have to delete")
+    _refuse_deletions(api, plan(wanted, stored).deletions)
     judged = {target for target, want in wanted.items() if want.scores}
     in_full = [score for score in stored if target_of(score) in judged and note_in(score, "rows") != "some"]
     if planned.partial and judged <= set(map(target_of, in_full)):
         _refuse_deletions(api, len(in_full), "after an early stop would have to delete up to")
 
 
-def _refuse_deletions(api: Api, count: int, claim: str) -> None:
+def _refuse_deletions(api: Api, count: int, claim: str = "would have to delete") -> None:
     if count > api.options.max_deletions:
         raise InputError(
             f"A push {claim} {count:,} scores that an earlier comparison left in Langfuse, where a default "
@@ -106,7 +105,7 @@ def _wanted(pushes: Sequence[Push], candidate: VariantRef) -> dict[Target, Wante
         for name, value in push.experiment_values.items()
     }
     whole = Wanted(scores=figures, time=candidate.time, environment=environment)
-    # First, so that it is the experiment that lists the deletions.
+    # The experiment comes first, since the first confirmed score is the one that lists the deletions.
     return {Target(experiment=candidate.experiment): whole} | wanted
 
 
@@ -116,7 +115,7 @@ class _Writer:
     plan: Plan
 
     def __init__(self, api: Api, pushes: Sequence[Push]) -> None:
-        self.first = first = pushes[0]
+        self._first = first = pushes[0]
         self._api = api
         self._candidate = _of_this_project(api, first.candidate)
         self._wanted = _wanted(pushes, self._candidate)
@@ -129,12 +128,12 @@ class _Writer:
 
     async def look(self) -> None:
         stored = await self._comparison.stored()
-        baseline = self.first.baseline_name
+        baseline = self._first.baseline_name
         # A run that might have stopped early, and did not, must not keep its own repeat from starting.
         may_stop = getattr(self._api.settings, "early_stop", False)
         notes = {**self._comparison.notes(stored, baseline), "rows": "some" if may_stop else "all"}
         self.plan = plan(self._wanted, stored, notes, self._sender.deletions)
-        earlier = (score for score in stored if note_in(score, "content") not in ("stale", "superseded"))
+        earlier = (score for score in stored if not is_retired(score))
         self._other_baselines |= {note_in(score, "baseline") for score in earlier} - {"", baseline}
 
     @property
@@ -147,8 +146,8 @@ class _Writer:
         await self._sender.delete(self.plan.deletable)
 
     def receipt(self) -> Receipt:
-        todo, dry_run = self.plan, self.first.dry_run
-        lines = [self._preview()] if dry_run else self._account()
+        todo, dry_run = self.plan, self._first.dry_run
+        lines = [self._preview()] if dry_run else self._outcome()
         if self._other_baselines:
             lines.append(
                 f"The scores {'would replace' if dry_run else 'replace'} those against "
@@ -169,7 +168,7 @@ class _Writer:
             f"delete {todo.deletions}; {todo.confirmed} are already right."
         )
 
-    def _account(self) -> list[str]:
+    def _outcome(self) -> list[str]:
         todo, sender = self.plan, self._sender
         lines = [f"Langfuse confirmed {todo.confirmed} of {todo.confirmed + len(todo.writes)} scores."]
         named = [sender.refusals[w.body["id"]] for w in todo.writes if w.body["id"] in sender.refusals]
@@ -190,7 +189,7 @@ class _Writer:
         api, candidate = self._api, self._candidate
         if not candidate.experiment:
             return api.link("traces")
-        baseline = VariantRef.model_validate(self.first.baseline) if self.first.baseline else None
+        baseline = VariantRef.model_validate(self._first.baseline) if self._first.baseline else None
         ids = [side.experiment for side in (baseline, candidate) if side and side.experiment]
         if candidate.dataset:
             return api.link("datasets", candidate.dataset, "compare", query=[("runs", each) for each in ids])

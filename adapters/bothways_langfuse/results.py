@@ -66,7 +66,7 @@ def _output(result: "ExperimentItemResult", trial: int) -> Output:
 
 
 def live_output(input: object, value: object, expected: object, metadata: object) -> Output:
-    """As the SDK would store it."""
+    """An output of a running experiment, with its values as the SDK would store them."""
     parts = input, value, expected = _as_stored(input), _as_stored(value), _as_stored(expected)
     return Output(
         input=input,
@@ -96,7 +96,7 @@ async def _stored(api: Api, result: "ExperimentResult") -> Variant | None:
             source = await find_experiment(api, result.experiment_id if traces else result.run_name)
             rows = (await settled(api, source.dataset, source.rows, source.count)).rows
             missing = traces - {row.trace_id for row in rows if row.arrived}
-            own = [] if missing else _own_rows(_typed(rows, result), traces)
+            own = [] if missing else _own_rows(_with_objects_decoded(rows, result), traces)
             if not all(row.superseded for row in own):
                 variant = source.variant(api.settings, Progress(own))
                 variant.identity = f"{variant.identity}:{id(result)}"
@@ -110,7 +110,7 @@ async def _stored(api: Api, result: "ExperimentResult") -> Variant | None:
     )
 
 
-def _typed(rows: Sequence[Observation], result: "ExperimentResult") -> list[Observation]:
+def _with_objects_decoded(rows: Sequence[Observation], result: "ExperimentResult") -> list[Observation]:
     """Version 4 gives an object as JSON text. The result tells which outputs were objects."""
     objects = {item.trace_id for item in result.item_results if not isinstance(item.output, str)}
     return [

@@ -23,7 +23,7 @@ def target_of(score: Score) -> Target:
 
 
 async def scores_where(api: Api, query: Query) -> list[Score]:
-    """Not the scores inside experiment items, which cover only one day around each row."""
+    """Asks the scores endpoint, since an experiment item lists only the scores within a day of its row."""
     return await api.rows(Score, "v3/scores", {**query, "fields": "details,subject,annotation"})
 
 

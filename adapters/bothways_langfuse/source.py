@@ -26,7 +26,7 @@ class Source:
     model_names: tuple[str, ...] = ()
 
     def variant(self, settings: SourceSettings, chosen: Progress | None = None) -> Variant:
-        """`chosen` are rows that have been read already."""
+        """Given `chosen`, the variant has those rows, and does not read the experiment again."""
         variant = Variant(
             name=self.name,
             outputs=lambda: session(settings, partial(self._outputs, variant=variant, progress=chosen)),

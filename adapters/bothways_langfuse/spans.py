@@ -18,7 +18,11 @@ Trace = dict[str | None, Observation]
 async def traces_for(api: Api, rows: Sequence[Observation]) -> dict[str, Trace]:
     """The rows' traces, if a setting needs them."""
     settings = api.settings
-    groups = ["io"] * bool(settings.trajectory or settings.context) + ["usage"] * settings.costs
+    groups = []
+    if settings.trajectory or settings.context:
+        groups.append("io")
+    if settings.costs:
+        groups.append("usage")
     if not groups:
         return {}
     traces = (row.trace_id for row in rows if not row.superseded)

@@ -25,9 +25,15 @@ def notes_for(prefix: str, criteria: Iterable[str], baseline: str) -> dict[str, 
     return {"comparison": prefix, "criteria": ",".join(sorted(criteria)), "baseline": baseline}
 
 
+def score_names(prefix: str, criteria: Iterable[str], endings: Iterable[str]) -> set[str]:
+    """Each ending after the comparison's prefix, and after each criterion's."""
+    prefixes = [prefix, *(f"{prefix}_{name}" for name in criteria)]
+    return {f"{each}_{ending}" for ending in endings for each in prefixes}
+
+
 @dataclass(slots=True)
 class Comparison:
-    """`prefix` starts the name of each of its scores."""
+    """Finds one comparison's scores on the `targets`. Each of their names starts with `prefix`."""
 
     api: Api
     prefix: str
@@ -37,26 +43,31 @@ class Comparison:
     figures: Sequence[str] = ()
 
     async def stored(self) -> list[Score]:
-        """Those of its own names, and those of the criteria and figures that an earlier push had."""
+        """The scores under its present names, and under the criteria and figures that an earlier push had."""
         names = self._names(self.criteria, self.figures)
         scores = await self._named(names)
-        earlier = (self.ever(scores, key) for key in ("criteria", "figures"))
+        ever_used = self._names(self._every_criterion(scores), self._every_figure(scores))
         # A comparison with a name of its own may have taken such names since.
-        others = await self._named(self._names(*earlier) - names)
+        others = await self._named(ever_used - names)
         return scores + [score for score in others if note_in(score, "comparison") == self.prefix]
 
     def notes(self, stored: Sequence[Score], baseline: str) -> Mapping[str, str]:
-        figures = ",".join(sorted(self.ever(stored, "figures") - set(_ENDINGS)))
-        return notes_for(self.prefix, self.ever(stored, "criteria"), baseline) | {"figures": figures}
+        figures = ",".join(sorted(self._every_figure(stored) - set(_ENDINGS)))
+        return notes_for(self.prefix, self._every_criterion(stored), baseline) | {"figures": figures}
 
-    def ever(self, stored: Sequence[Score], key: str) -> set[str]:
+    def _every_criterion(self, stored: Sequence[Score]) -> set[str]:
+        return {*self.criteria, *self._noted(stored, "criteria")}
+
+    def _every_figure(self, stored: Sequence[Score]) -> set[str]:
+        return {*self.figures, *self._noted(stored, "figures")}
+
+    def _noted(self, stored: Sequence[Score], key: str) -> set[str]:
+        """The names that earlier pushes of this comparison listed under `key`."""
         ours = (score for score in stored if note_in(score, "comparison") == self.prefix)
-        current = self.criteria if key == "criteria" else self.figures
-        return {*current, *(name for score in ours for name in listed_in(score, key))}
+        return {name for score in ours for name in listed_in(score, key)}
 
     def _names(self, criteria: Iterable[str], figures: Iterable[str]) -> set[str]:
-        prefixes = [self.prefix, *(f"{self.prefix}_{name}" for name in criteria)]
-        return {f"{prefix}_{ending}" for ending in {*_ENDINGS, *figures} for prefix in prefixes}
+        return score_names(self.prefix, criteria, {*_ENDINGS, *figures})
 
     async def _named(self, names: set[str]) -> list[Score]:
         """Rows are asked only for the names that they can hold, which keeps the address short."""

@@ -37,7 +37,7 @@ async def _prompted(api: Api, selection: Selection) -> dict[str, Trace]:
     conditions: list[Condition] = [("string", "promptName", "=", selection.value("prompt"))]
     if version := selection.value("prompt_version"):
         conditions.append(("number", "promptVersion", "=", int(version)))
-    query = {"fromStartTime": iso(selection.since) if selection.since else BEGINNING, **where(*conditions)}
+    query = {"fromStartTime": _start(selection), **where(*conditions)}
     if await api.is_v4():
         found = await api.rows(Observation, "v2/observations", {**query, "fields": "core,prompt"})
     else:
@@ -45,11 +45,15 @@ async def _prompted(api: Api, selection: Selection) -> dict[str, Trace]:
     return {span.trace_id: {span.id: span} for span in found}
 
 
-def _scopes(column: str, traces: dict[str, Trace] | None) -> Iterator[list[Condition]]:
+def _start(selection: Selection) -> str:
+    return iso(selection.since) if selection.since else BEGINNING
+
+
+def _scopes(traces: dict[str, Trace] | None) -> Iterator[list[Condition]]:
     """One query for all traces, or one for each group of the given ones."""
     if traces is None:
         return iter([[]])
-    return ([("stringOptions", column, "any of", group)] for group in id_groups(traces))
+    return ([("stringOptions", "traceId", "any of", group)] for group in id_groups(traces))
 
 
 async def _root_observations(
@@ -59,7 +63,7 @@ async def _root_observations(
     expanded = ",".join(filter(None, [api.settings.pair_by, api.settings.context]))
     query: Query = {
         "fields": "core,basic,io,metadata,trace_context",
-        "fromStartTime": iso(selection.since) if selection.since else BEGINNING,
+        "fromStartTime": _start(selection),
         **({"toStartTime": iso(selection.until)} if selection.until else {}),
         **({"expandMetadata": expanded} if expanded else {}),
         **{
@@ -81,7 +85,7 @@ async def _root_observations(
     )
     found = {
         (row.trace_id, row.id): row
-        for scope in _scopes("traceId", traces)
+        for scope in _scopes(traces)
         for naming in namings
         for row in await api.rows(
             Observation, "v2/observations", {**query, **where(*conditions, *scope, *naming)}

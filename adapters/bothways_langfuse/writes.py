@@ -41,8 +41,8 @@ class Sender:
 
     async def write(self, writes: Iterable[Write]) -> None:
         # The server may skip an event id that it has seen, so each is new.
-        due = {str(uuid4()): write for write in writes if (write.body["id"], write.over) not in self._sent}
-        self._sent.update((write.body["id"], write.over) for write in due.values())
+        due = {str(uuid4()): write for write in writes if write.change not in self._sent}
+        self._sent.update(write.change for write in due.values())
         events = (
             {"id": event_id, "type": "score-create", "timestamp": write.timestamp, "body": write.body}
             for event_id, write in due.items()
@@ -67,7 +67,7 @@ class Sender:
             write = writes[refusal.id]
             self.refusals[write.body["id"]] = f"{refusal.status} {refusal.message}"
             if refusal.status >= 500 or refusal.status == 429:
-                self._sent.discard((write.body["id"], write.over))
+                self._sent.discard(write.change)
 
     async def _try_list(self, writes: Iterable[Write]) -> bool:
         with suppress(RefusedError):

@@ -11,7 +11,7 @@ from pathlib import Path
 from bothways.platforms.adapter import Push
 from bothways.tables.atomic import replacing
 from bothways_promptfoo.evals import Eval, digest
-from bothways_promptfoo.marks import Marks, Stored
+from bothways_promptfoo.marks import Marks, StoredCopy
 from bothways_promptfoo.results import Json, Results
 from bothways_promptfoo.scores import Scores, Totals
 from bothways_promptfoo.variants import Ref
@@ -36,7 +36,7 @@ def copy_id(source: Eval, prefix: str) -> str:
 
 class Copy:
     def __init__(
-        self, pushes: Sequence[Push], evals: dict[str, Eval], prefix: str, earlier: Stored | None
+        self, pushes: Sequence[Push], evals: dict[str, Eval], prefix: str, earlier: StoredCopy | None
     ) -> None:
         """The candidates of `pushes` are columns of one eval. `evals` holds each eval by its content."""
         self._source, self._prefix = evals[pushes[0].candidate["content"]], prefix
@@ -47,7 +47,7 @@ class Copy:
         for index, each in by_column.items():
             self._own[index].role, self._own[index].scores = "candidate", Scores(each, "candidate")
 
-        baselines = {_place(each[0]) for each in by_column.values()}
+        baselines = {_baseline_place(each[0]) for each in by_column.values()}
         # A push for one candidate leaves the scores that other candidates already have.
         self._earlier = earlier
         self._kept = {
@@ -72,11 +72,11 @@ class Copy:
 
     def _with_baselines(self, by_column: dict[int, list[Push]], evals: dict[str, Eval]) -> Iterator[_Column]:
         """A baseline from another eval stands just before its first candidate."""
-        uses = Counter(_place(each[0]) for each in by_column.values())
+        uses = Counter(_baseline_place(each[0]) for each in by_column.values())
         shown = set()
         for index, column in self._own.items():
             pushes = by_column.get(index)
-            if pushes and (place := _place(pushes[0])) is not None and place not in shown:
+            if pushes and (place := _baseline_place(pushes[0])) is not None and place not in shown:
                 shown.add(place)
                 if isinstance(place, int):
                     baseline = self._own[place]
@@ -127,7 +127,7 @@ class Copy:
         }
 
     def _config(self) -> Json:
-        """Not the original's providers and variables, in which older releases saved keys."""
+        """It leaves out the original's providers and variables, in which older releases of Promptfoo saved keys."""
         source = self._source
         candidates: dict[str, Json] = {}
         for position, column in enumerate(self._columns):
@@ -151,7 +151,7 @@ class Copy:
         }
 
     def _created(self) -> str | None:
-        """Just before the original, which so remains Promptfoo's latest eval."""
+        """A time just before the original's, so that the original remains Promptfoo's latest eval."""
         created = self._source.head.created
         return (created - timedelta(milliseconds=1)).isoformat(timespec="milliseconds") if created else None
 
@@ -160,7 +160,7 @@ def _original(source: Eval) -> str:
     return source.head.id or f"eval-{source.content}"
 
 
-def _place(push: Push) -> int | str | None:
+def _baseline_place(push: Push) -> int | str | None:
     """The baseline's column in the candidate's eval, or a name for a column of another eval."""
     if not push.baseline:
         return None

@@ -35,7 +35,7 @@ _ENVIRONMENT = {
 
 
 async def results(provider: Any, prompts: Sequence[Messages], settings: "Settings") -> AsyncGenerator[Any]:
-    """Ends by raising, unless the caller closes it once it has what it needs."""
+    """The caller closes this once it has every result. If Promptfoo ends before that, it raises."""
     with scratch() as folder:
         output = folder / "results.jsonl"
         output.touch()

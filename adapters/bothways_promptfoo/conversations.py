@@ -37,7 +37,7 @@ class Conversations:
 
 def case_of_turn(turns: list[tuple[Task, Cell]], task: Task) -> str:
     """`--repeat` puts a test to the same conversation again, and those repeats are trials of one case."""
-    distinct = list(dict.fromkeys(digest(each) for each in [*(earlier for earlier, _ in turns), task]))
+    distinct = list(dict.fromkeys(digest(each) for each in _tasks(turns, task)))
     path = distinct[: distinct.index(digest(task)) + 1]
     return digest(path) if len(path) > 1 else case_of(render(task))
 
@@ -53,14 +53,18 @@ def messages(turns: list[tuple[Task, Cell]], task: Task) -> list[dict[str, Any]]
 
 def questions(turns: list[tuple[Task, Cell]], task: Task) -> list[dict[str, Any]]:
     """The user's turns, which are the same for every column."""
-    return [_said("user", _question(each)) for each in [*(earlier for earlier, _ in turns), task]]
+    return [_said("user", _question(each)) for each in _tasks(turns, task)]
 
 
 def without_answers(prompt: Any) -> list[Any] | None:
-    """What is left of a chat prompt is the same for two columns with one template."""
+    """A chat prompt without the assistant's turns, which is the same for two columns with one template."""
     with suppress(TypeError, ValueError, KeyError, RecursionError):
         return [message for message in json.loads(prompt) if message["role"] != "assistant"]
     return None
+
+
+def _tasks(turns: list[tuple[Task, Cell]], last: Task) -> list[Task]:
+    return [*(task for task, _ in turns), last]
 
 
 def _question(task: Task) -> Any:

@@ -11,8 +11,9 @@ from typing import Any
 from bothways.limits import MAX_TEXT_CHARACTERS
 
 _SCHEME = "file://"
+JAVASCRIPT = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 # What a script returns may belong to one variant, as a retrieved context does.
-_SCRIPTS = (".py", ".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
+_SCRIPTS = (".py", *JAVASCRIPT)
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
 
 

@@ -178,10 +178,10 @@ def _files(name: str) -> list[bytes]:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
 
 
-def _failure(answer: _Answer, where: str) -> ServiceError:
+def _failure(answer: _Answer, where: str) -> InputError | ServiceError:
     said = redact(answer.error or "no output").partition("\n    at ")[0]
     if _NO_KEY.search(said):
-        raise InputError(f"{where}: {said.splitlines()[0]}")
+        return InputError(f"{where}: {said.splitlines()[0]}")
     found = _STATUS.search(said)
     status = answer.status or (int(found[1]) if found else 0)
     if status >= 400:

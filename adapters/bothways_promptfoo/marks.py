@@ -23,7 +23,7 @@ class Marks:
         return len(self.cells - other.cells) + (self._head != other._head)
 
 
-class Stored:
+class StoredCopy:
     """A copy as Promptfoo exported it, or as an earlier push wrote it."""
 
     def __init__(self, path: Path) -> None:

@@ -14,6 +14,9 @@ Figure = Annotated[
     float | None, BeforeValidator(lambda value: value if isinstance(value, int | float) else None)
 ]
 
+# The values of a cell's `failureReason`.
+PASSED, ASSERTION_FAILED, ERRORED = 0, 1, 2
+
 # Prefixes of the provider ids that name the user's own code.
 OWN_CODE = ("file", "python", "golang", "ruby", "exec", "package")
 
@@ -59,7 +62,7 @@ class Cell(BaseModel):
     @property
     def errored(self) -> bool:
         """Also true where only a grader failed. These are the results that `--retry-errors` runs again."""
-        return self.failed or self.failure_reason == 2
+        return self.failed or self.failure_reason == ERRORED
 
     @property
     def never_ran(self) -> bool:

@@ -10,6 +10,7 @@ from bothways_promptfoo.conversations import Conversations, case_of_turn, messag
 from bothways_promptfoo.evals import Eval, digest
 from bothways_promptfoo.file_vars import from_prompt, is_file, is_media, with_texts
 from bothways_promptfoo.model import Cell
+from bothways_promptfoo.results import value_at
 
 # Promptfoo's description for a test that has none. It changes when tests are reordered.
 _ROW_NUMBER = re.compile(r"Row #\d+")
@@ -18,14 +19,14 @@ _ROW_NUMBER = re.compile(r"Row #\d+")
 def outputs(source: Eval, column: int, *, alone: bool, context_key: str) -> Iterator[Output]:
     lookalikes: defaultdict[str, set[str]] = defaultdict(set)
     for cell in (next(source.row(test)) for test in source.obscured):
-        lookalikes[_looks(cell, _task(source, cell))].add(_test(cell))
+        lookalikes[_visible_identity(cell, _task(source, cell))].add(_test_name(cell))
     conversations = Conversations(source)
     for cell in source.cells(column):
         task = _task(source, cell)
-        case = _looks(cell, task) if cell.test in source.obscured else None
+        case = _visible_identity(cell, task) if cell.test in source.obscured else None
         if case and len(lookalikes[case]) > 1:
             # Nothing says which of them is which in another eval, so these pair only within their own.
-            case = f"{source.content}, {_test(cell)}"
+            case = f"{source.content}, {_test_name(cell)}"
         output = Output(
             input=task,
             value=cell.output,
@@ -70,21 +71,19 @@ def _task(source: Eval, cell: Cell) -> dict[str, Any]:
 def _context(source: Eval, cell: Cell, task: dict[str, Any], key: str) -> Any:
     """What this column retrieved. None leaves the core to look among the vars and the test's metadata."""
     # Promptfoo's `contextTransform` spells the same place as context.metadata.KEY.
-    found = cell.response_metadata
-    for part in re.sub(r"^(context\.)?metadata\.", "", key).split("."):
-        found = found.get(part) if isinstance(found, dict) else None
+    found = value_at(cell.response_metadata, re.sub(r"^(context\.)?metadata\.", "", key))
     if found is None and is_file(task.get(key)):
         # A script's result is saved only in the prompt. Its path must not pass for the context.
         return from_prompt(key, cell.vars or {}, source.columns[cell.column].template, cell.prompt) or ""
     return found
 
 
-def _looks(cell: Cell, task: dict[str, Any]) -> str:
+def _visible_identity(cell: Cell, task: dict[str, Any]) -> str:
     description = None if _ROW_NUMBER.fullmatch(str(cell.description)) else cell.description
     return digest([task, description or None, (cell.metadata or {}).get("id")])
 
 
-def _test(cell: Cell) -> str:
+def _test_name(cell: Cell) -> str:
     return cell.repeat_group or f"test {cell.test}"
 
 

@@ -10,7 +10,7 @@ from bothways.errors import InputError
 from bothways.platforms.adapter import Push, Receipt
 from bothways_promptfoo.annotated import Copy, copy_id
 from bothways_promptfoo.evals import Eval
-from bothways_promptfoo.marks import Stored
+from bothways_promptfoo.marks import StoredCopy
 from bothways_promptfoo.process import NotInstalledError, Promptfoo, scratch
 from bothways_promptfoo.variants import Ref
 
@@ -66,7 +66,7 @@ def _push_copy(
     try:
         earlier = _exported(promptfoo, name, folder)
     except NotInstalledError:
-        Copy(pushes, evals, prefix, _written(path, name)).write(path)
+        Copy(pushes, evals, prefix, _copy_on_disk(path, name)).write(path)
         command = shlex.join(["promptfoo", "import", "--force", str(path)])
         return Receipt(lines=[f"Promptfoo is not installed here. Wrote {path}; import it with:", command])
     except InputError:
@@ -82,14 +82,14 @@ def _push_copy(
     return Receipt(confirmed=len(wanted.cells), lines=[f"Imported {name}. {_VIEW}"])
 
 
-def _exported(promptfoo: Promptfoo, name: str, folder: Path) -> Stored:
+def _exported(promptfoo: Promptfoo, name: str, folder: Path) -> StoredCopy:
     path = folder / "stored.json"
     promptfoo.export(name, path)
-    return Stored(path)
+    return StoredCopy(path)
 
 
-def _written(path: Path, name: str) -> Stored | None:
+def _copy_on_disk(path: Path, name: str) -> StoredCopy | None:
     with suppress(InputError):
-        if (stored := Stored(path)).id == name:
+        if (stored := StoredCopy(path)).id == name:
             return stored
     return None

@@ -8,6 +8,7 @@ import yaml
 
 from bothways.errors import InputError
 from bothways_promptfoo.documents import WRITE_JSON, Document, JsonDocument, YamlDocument, too_deep
+from bothways_promptfoo.file_vars import JAVASCRIPT
 from bothways_promptfoo.suite import Suite
 from bothways_promptfoo.version2 import table_cells
 from bothways_promptfoo.wide_csv import csv_cells
@@ -19,7 +20,6 @@ _CELLS, _TESTS = ("results.results", "results"), "config.tests"
 _TABLE_ROWS = ("results.table.body", "table.body")
 _STEPPED_INTO = ("results", "results.table", "table", "config")
 _STREAMED = (*_CELLS, *_TABLE_ROWS, _TESTS, "traces", "blobAssets")
-_SCRIPTS = (".js", ".cjs", ".mjs", ".ts", ".cts", ".mts")
 
 
 class IsConfigError(InputError):
@@ -49,11 +49,7 @@ class Results:
             raise InputError(f"Cannot read {self._name}: {error.strerror}. Check the path.") from None
 
     def at(self, path: str) -> Any:
-        """The head's value at a dotted path, or None."""
-        value: Any = self.head
-        for key in path.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
+        return value_at(self.head, path)
 
     def _read(self, file: TextIO, suffix: str) -> Iterator[Any]:
         if suffix == ".json":
@@ -64,7 +60,7 @@ class Results:
             return _lines(JsonDocument(file, self._name))
         if suffix in (".csv", ".tsv"):
             return csv_cells(file, self._name)
-        if suffix in _SCRIPTS:
+        if suffix in JAVASCRIPT:
             raise IsConfigError(self._name)
         raise InputError(f"{self._name} must be a .json, .jsonl, .yaml or .csv file. {WRITE_JSON}")
 
@@ -80,8 +76,7 @@ class Results:
                 yield item
         if "version" in self.head:
             self.head = {"results": self.head, "config": {}}
-        for scenario in scenarios if isinstance(scenarios := self.at("config.scenarios"), list) else ():
-            self.suite.add_scenario(scenario)
+        self.suite.add_scenarios(self.at("config.scenarios"))
         if "results" not in self.head and self.head.keys() & {"providers", "targets"}:
             raise IsConfigError(self._name)
         if not document.at_end() or self.at("results.version") not in (2, 3):
@@ -109,6 +104,13 @@ class Results:
                 yield from ((path, item) for item in items)
             else:
                 into[key] = document.read()
+
+
+def value_at(value: Any, path: str) -> Any:
+    """The value at a dotted path, or None."""
+    for key in path.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
 
 
 def _lines(document: Document) -> Iterator[Any]:

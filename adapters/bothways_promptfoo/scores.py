@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from bothways.model import Side
 from bothways.platforms.adapter import Push, RowScore
+from bothways_promptfoo.model import ERRORED
 from bothways_promptfoo.results import Json
 
 # The figures that the header shows as totals of its cells.
@@ -73,7 +74,7 @@ class Totals:
         self._scores: defaultdict[str, list[float]] = defaultdict(list)
 
     def count(self, cell: Json) -> None:
-        failure = "testErrorCount" if cell.get("failureReason") == 2 else "testFailCount"
+        failure = "testErrorCount" if cell.get("failureReason") == ERRORED else "testFailCount"
         self._counts["testPassCount" if cell.get("success") else failure] += 1
         self._counts["score"] += cell.get("score") or 0
         for name, score in (cell.get("namedScores") or {}).items():

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from itertools import product
 from math import prod
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -32,14 +33,13 @@ class Suite:
         if isinstance(test, dict) and test.get("providers") != [] and test.get("prompts") != []:
             self._tests[_shape(test)] += 1
 
-    def add_scenario(self, scenario: Any) -> None:
-        for shared in _items(_object(scenario).get("config")):
-            for test in _items(scenario.get("tests") or [{}]):
-                self.add(
-                    shared
-                    | test
-                    | {key: _object(shared.get(key)) | _object(test.get(key)) for key in _MERGED}
-                )
+    def add_scenarios(self, scenarios: Any) -> None:
+        for scenario in _items(scenarios):
+            for shared, test in product(
+                _items(scenario.get("config")), _items(scenario.get("tests") or [{}])
+            ):
+                merged = {key: _object(shared.get(key)) | _object(test.get(key)) for key in _MERGED}
+                self.add(shared | test | merged)
 
     @property
     def has_patterns(self) -> bool:
@@ -66,11 +66,13 @@ def is_expandable(value: Any) -> bool:
 def _shape(test: dict[str, Any]) -> _Shape:
     options = _object(test.get("options"))
     repeat, unexpanded = options.get("repeat"), options.get("disableVarExpansion")
+    if options.get("transformVars"):
+        # What a transform makes of a list is unknown, so the test counts as one row.
+        unexpanded = True
     return _Shape(
         values=tuple((name, _values(value)) for name, value in _object(test.get("vars")).items()),
         repeat=repeat if isinstance(repeat, int) else None,
-        # What a transform makes of a list is unknown, so the test counts as one row.
-        unexpanded=True if options.get("transformVars") else None if unexpanded is None else bool(unexpanded),
+        unexpanded=None if unexpanded is None else bool(unexpanded),
     )
 
 

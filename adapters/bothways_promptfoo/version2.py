@@ -5,6 +5,7 @@ from typing import Any
 
 from bothways.errors import InputError
 from bothways_promptfoo.documents import WRITE_JSON
+from bothways_promptfoo.model import ASSERTION_FAILED, ERRORED, PASSED
 
 _AFTER_REASON = "\n---\n"
 
@@ -34,12 +35,12 @@ def _cell(output: dict[str, Any]) -> dict[str, Any]:
         "prompt": {"raw": output.get("prompt", ""), "label": ""},
     }
     if output["pass"]:
-        return cell | {"failureReason": 0, "response": {"output": text}}
+        return cell | {"failureReason": PASSED, "response": {"output": text}}
     reason, answer = _split(text, (grading or {}).get("reason") or "")
     # After a provider's error, Promptfoo leaves the answer empty or writes the error there again.
     if not grading and answer in ("", reason):
-        return cell | {"failureReason": 2, "error": reason}
-    return cell | {"failureReason": 1, "error": reason, "response": {"output": answer}}
+        return cell | {"failureReason": ERRORED, "error": reason}
+    return cell | {"failureReason": ASSERTION_FAILED, "error": reason, "response": {"output": answer}}
 
 
 def _split(text: str, graded_reason: str) -> tuple[str, str]:

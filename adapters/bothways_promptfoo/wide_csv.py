@@ -9,9 +9,10 @@ from bothways.errors import InputError
 from bothways.tables import column_name
 from bothways.tables.delimited import delimited_grid
 from bothways_promptfoo.documents import WRITE_JSON
+from bothways_promptfoo.model import ASSERTION_FAILED, ERRORED, PASSED
 
 _AFTER_OUTPUT = ["status", "score", "named_scores"]
-_FAILURE_REASONS = {"PASS": 0, "FAIL": 1, "ERROR": 2}
+_FAILURE_REASONS = {"PASS": PASSED, "FAIL": ASSERTION_FAILED, "ERROR": ERRORED}
 _HEADING = re.compile(r"(?:\[(?P<provider>.*?)\] )?(?P<label>.*)", re.DOTALL)
 # Promptfoo puts an apostrophe before text that a spreadsheet would run as a formula.
 _ESCAPE = re.compile(r"^'(?=[\s\u200b-\u200d]*[=@+-])")

@@ -2,20 +2,19 @@
 
 from bisect import bisect
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from bothways.gate.checks import CALIBRATION, Gate
+from bothways.gate.conditions import is_doubtful
 from bothways.gate.evidence import Evidence
 from bothways.gate.people import cases_to_label, cases_without_label, final_findings
 from bothways.gate.release import Finding, WhatIf, grown, release_findings, worst
 from bothways.gate.sample import FEWEST_CASES, commonest_gap
 from bothways.gate.table import apply_table
-from bothways.model import INCONSISTENT
 from bothways.resolve.outcomes import JudgedPair
 
 # Nobody adds more cases than this to settle one release.
 _MOST_MORE_CASES = 10_000
-# Past this many, another judge is the quicker way.
+# When more labels than this are needed, trying another judge is quicker.
 _MANY_LABELS = 150
 _STEADIER_JUDGE = (
     "For a steadier judge, `bothways audition` tries others and their panels, "
@@ -63,12 +62,13 @@ def advise(gate: Gate, evidence: Evidence) -> Gate:
 
 
 class _Adviser:
-    """It also fills the gate's `more_cases` and `more_labels` where its advice names them."""
+    """Chooses the next step. It sets the gate's `more_cases` and `more_labels` where that step names them."""
 
     def __init__(self, gate: Gate, evidence: Evidence) -> None:
         self._gate = gate
         self._evidence = evidence
-        self._blocking = {check.name: check for check in gate.checks if check.result in ("fail", "undecided")}
+        self._blocking = {check.name: check for check in gate.checks if check.is_blocking}
+        self._failed = {name for name, check in self._blocking.items() if check.result == "fail"}
 
     def step(self) -> str:
         match self._gate.decision:
@@ -95,7 +95,7 @@ class _Adviser:
         if self._gate.reading and self._gate.reading.title.startswith("By people"):
             return "Read the pairs that people gave to the baseline; pairs.jsonl has each pair's label."
         step = f"Read the candidate's losses in the report, or have {self._command('explain')} sum them up."
-        if {name for name, check in self._blocking.items() if check.result == "fail"} == {"category"}:
+        if self._failed == {"category"}:
             step += " If your team accepts the loss, list the category in `accept_categories`."
         return step
 
@@ -105,35 +105,34 @@ class _Adviser:
         if self._blocking.keys() & {"compared", "finished"}:
             return self._for_open_question()
         judge_failed = any(check.about == "judge" and check.result == "fail" for check in self._gate.checks)
-        if size.value >= FEWEST_CASES and (
-            step := self._for_unreliable_judge() if judge_failed else self._worst_case()
-        ):
-            return step
+        if size.value >= FEWEST_CASES:
+            step = self._for_unreliable_judge() if judge_failed else self._decide_by_worst_case()
+            if step:
+                return step
         # More cases settle nothing while another check stands in the way.
         settling = self._cases_needed() if len(self._blocking) == 1 else None
-        cases = self._more_cases(
+        cases = self._add_cases(
             max(round(size.limit - size.value), settling or 0), settles=settling is not None
         )
         if judge_failed:
             return f"{cases} So far the judge fails its checks too. {_STEADIER_JUDGE}"
-        people = self._people() if size.value >= FEWEST_CASES else None
+        people = self._let_people_decide() if size.value >= FEWEST_CASES else None
         return f"{people} {cases}" if people else cases
 
     def _for_unreliable_judge(self) -> str:
-        failed = {name for name, check in self._blocking.items() if check.result == "fail"}
-        if "invalid_rate" in failed:
+        if "invalid_rate" in self._failed:
             return self._for_invalid_pairs()
-        if failed & {"agreement", "verbosity"}:
+        if self._failed & {"agreement", "verbosity"}:
             return (
-                self._people()
+                self._let_people_decide()
                 or self._after_all_labels()
                 or "Compare other judges on these labels with `bothways audition`."
             )
         if "people" in self._blocking:
             return self._go_on_labelling()
-        if step := self._worst_case() or self._after_all_labels():
+        if step := self._decide_by_worst_case() or self._after_all_labels():
             return step
-        steps = [self._people(), _STEADIER_JUDGE]
+        steps = [self._let_people_decide(), _STEADIER_JUDGE]
         many_labels = (self._gate.more_labels or 0) > _MANY_LABELS
         return " ".join(filter(None, reversed(steps) if many_labels else steps))
 
@@ -151,10 +150,11 @@ class _Adviser:
             return self._go_on_labelling()
         if "picks" in self._blocking:
             controls = "Controls can vouch for a judge that is called with --controls, on cases whose answers differ."
-            return " ".join(filter(None, [self._people(), controls]))
+            return " ".join(filter(None, [self._let_people_decide(), controls]))
         if "controls" in self._blocking:
             return (
-                self._people() or "This judge misses clear winners. Compare others with `bothways audition`."
+                self._let_people_decide()
+                or "This judge misses clear winners. Compare others with `bothways audition`."
             )
         if "verbosity" in self._blocking:
             return (
@@ -166,10 +166,7 @@ class _Adviser:
         policy = self._evidence.rules.policy
         needed = self._cases_needed()
         obstacles: list[tuple[Callable[[JudgedPair], bool], Callable[[int], str]]] = [
-            (
-                lambda pair: pair.outcome in INCONSISTENT and not (policy == "review" and pair.best_label),
-                self._for_flips,
-            ),
+            (lambda pair: is_doubtful(pair, policy), self._for_flips),
             (lambda pair: pair.outcome == "invalid", lambda _: self._for_invalid_pairs()),
             (lambda pair: pair.unanswered, _for_unanswered),
             (lambda pair: pair.differs and pair.outcome is None, _for_unjudged),
@@ -179,7 +176,7 @@ class _Adviser:
                 without = self._cases_needed(_leaving_out(is_obstacle))
                 if without is not None and (needed is None or 2 * without < needed):
                     return step(count)
-        return self._more_cases(needed) if needed else self._too_close()
+        return self._add_cases(needed) if needed else self._too_close()
 
     def _for_flips(self, count: int) -> str:
         settle = "" if self._evidence.rules.policy == "review" else "--policy review"
@@ -194,12 +191,12 @@ class _Adviser:
             return _ABSTAINED
         return _FOR_CAUSE.get(self._evidence.invalid_cause or "", _UNREADABLE)
 
-    def _worst_case(self) -> str | None:
+    def _decide_by_worst_case(self) -> str | None:
         rules = self._evidence.rules
         if rules.line is None or rules.policy == "worst-case" or self._evidence.scope.stopped_after:
             return None
-        under = replace(self._evidence, rules=rules.model_copy(update={"policy": "worst-case"}))
-        if (decision := apply_table(under).decision) not in ("pass", "fail"):
+        decision = apply_table(self._evidence.under_worst_case()).decision
+        if decision not in ("pass", "fail"):
             return None
         where = " on this criterion" if self._evidence.criteria > 1 else ""
         return (
@@ -207,7 +204,7 @@ class _Adviser:
             "counted against that. The report then says that the policy was chosen after judging."
         )
 
-    def _people(self) -> str | None:
+    def _let_people_decide(self) -> str | None:
         self._gate.more_labels = cases_to_label(self._evidence)
         if self._gate.more_labels is None:
             return None
@@ -223,7 +220,7 @@ class _Adviser:
         if self._evidence.rules.line is None or cases_without_label(self._evidence):
             return None
         needed = self._cases_to_settle(final_findings(self._evidence))
-        return f"{self._more_cases(needed)} Then label them too." if needed else self._too_close()
+        return f"{self._add_cases(needed)} Then label them too." if needed else self._too_close()
 
     def _too_close(self) -> str:
         other_rule = self._command("gate", "--release no-regression")
@@ -235,7 +232,7 @@ class _Adviser:
     def _go_on_labelling(self) -> str:
         return f"Go on with {self._command('review', '--settle')}, which stops once the labels settle that category too."
 
-    def _more_cases(self, count: int, *, settles: bool = True) -> str:
+    def _add_cases(self, count: int, *, settles: bool = True) -> str:
         self._gate.more_cases = count
         need = (
             f"About {count:,} more cases would settle it"

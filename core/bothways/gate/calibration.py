@@ -24,7 +24,9 @@ MIN_FOUND = 2 / 3
 _SIDE_PAIRS = 5
 # Real suites hold closer pairs than a labelled set does.
 _HEADROOM = 0.05
-_FLIP_CAP, _SLOT_CAPS = 0.20, (0.35, 0.65)
+# No calibration sets looser limits than these.
+_FLIP_CAP = 0.20
+_SLOT_CAPS = (0.35, 0.65)
 
 
 class Limits(BaseModel):
@@ -99,7 +101,7 @@ def staleness_check(
 
 
 def calibrate(clear: Sequence[JudgedPair], criterion: str = OVERALL) -> Calibrated:
-    """From pairs with a labelled clear winner. Raises `GateError` for a bad judge."""
+    """`clear` are the pairs with a labelled clear winner. Raises `GateError` for a bad judge."""
     measured = measure_floor(clear)
     refuse_bad_judge(clear, measured, criterion)
     limits, derivation = derive_limits(measured)
@@ -111,7 +113,7 @@ def are_enough(clear: Sequence[JudgedPair]) -> bool:
 
 
 def require_enough(clear: Sequence[JudgedPair], chosen: int = 0, sampled: int = 0) -> None:
-    """`chosen` labels do not count, and `sampled` cases have been labelled at random already."""
+    """For the error's advice: `chosen` counts the labels outside a random sample, and `sampled` the cases in one."""
     cases = len({pair.case for pair in clear})
     if not are_enough(clear):
         size = max(50, 10 * ceil(1.3 * sampled * MIN_PAIRS / max(len(clear), MIN_PAIRS // 4) / 10))
@@ -129,7 +131,7 @@ def measure_floor(clear: Sequence[JudgedPair]) -> Floor:
 
 
 def refuse_bad_judge(clear: Sequence[JudgedPair], measured: Floor, criterion: str = OVERALL) -> None:
-    if objections := [*_on_winners(clear, measured), *_on_order(measured)]:
+    if objections := [*_objections_on_winners(clear, measured), *_objections_on_order(measured)]:
         raise GateError(
             "\n".join(
                 [
@@ -140,7 +142,7 @@ def refuse_bad_judge(clear: Sequence[JudgedPair], measured: Floor, criterion: st
         )
 
 
-def _on_winners(clear: Sequence[JudgedPair], measured: Floor) -> list[str]:
+def _objections_on_winners(clear: Sequence[JudgedPair], measured: Floor) -> list[str]:
     objections = []
     if measured.found < MIN_FOUND:
         objections.append(
@@ -168,7 +170,7 @@ def _on_winners(clear: Sequence[JudgedPair], measured: Floor) -> list[str]:
     return objections
 
 
-def _on_order(measured: Floor) -> list[str]:
+def _objections_on_order(measured: Floor) -> list[str]:
     objections = []
     if measured.flip_rate > _FLIP_CAP:
         objections.append(

@@ -10,7 +10,8 @@ from bothways.model import Decision
 
 # `undecided`: the evidence allows neither answer. `skipped`: it played no part in the decision.
 Result: TypeAlias = Literal["pass", "fail", "undecided", "skipped"]
-# A pass needs the interval's lower end to reach the line, or needs the interval not to lie wholly under it.
+# `must_reach`: a pass needs the interval's lower end to reach the line.
+# `may_block`: a pass needs only that the interval does not lie wholly under the line.
 Role: TypeAlias = Literal["must_reach", "may_block"]
 
 CALIBRATION = "calibration"
@@ -26,6 +27,10 @@ class Check(BaseModel):
     interval: Interval | None = Field(
         None, description="The interval of the checked rate, with each case weighing the same."
     )
+
+    @property
+    def is_blocking(self) -> bool:
+        return self.result in ("fail", "undecided")
 
     def skipped(self) -> "Check":
         return self.model_copy(update={"result": "skipped"})

@@ -37,7 +37,7 @@ class Population:
 
 
 class Claim:
-    """That `sign * S + ratio * sqrt(Q)` is over zero."""
+    """The claim that `sign * S + ratio * sqrt(Q)` is over zero."""
 
     def __init__(
         self,
@@ -88,14 +88,14 @@ class Claim:
 def rate_claim(
     population: Population, metric: Metric, limit: float, *, over: bool, check: str = "", finding: str = ""
 ) -> Claim:
-    """That the rate itself lies over a limit, or under it."""
+    """The claim that the rate itself lies over a limit, or under it."""
     return Claim(population, metric, limit, 1 if over else -1, 0.0, check, finding)
 
 
 def condition_claims(
     population: Population, condition: Condition, *, always_counted: bool
 ) -> tuple[Claim, Claim]:
-    """That the full run would meet the condition, and that it would not.
+    """The claims that the full run would meet the condition, and that it would not.
 
     The critical ratio grows with the cases that count, which are known only if the metric is `always_counted`.
     """

@@ -17,8 +17,6 @@ from bothways.resolve.outcomes import JudgedPair, label_score
 
 Score: TypeAlias = Callable[[JudgedPair], float | None]
 
-TOLD_APART = "on the pairs that were told apart"
-
 
 @dataclass(frozen=True)
 class Condition:
@@ -45,8 +43,8 @@ def release_conditions(evidence: Evidence, categories: Collection[str]) -> list[
     if rules.line is None:
         return []
     alpha = ALPHA / evidence.candidates
-    reach = [] if rules.release == "no-regression" else list(_to_reach(rules.policy, rules.line, alpha))
-    block = list(_to_stay_over(evidence, rules.line, alpha / evidence.criteria))
+    reach = [] if rules.release == "no-regression" else list(_must_reach(rules.policy, rules.line, alpha))
+    block = list(_may_block(evidence, rules.line, alpha / evidence.criteria))
     # The whole suite must reach the line despite its doubtful pairs. A category must not be lost through them.
     counting = "in the two orders, with invalid pairs as losses,"
     in_doubt = replace(
@@ -65,21 +63,28 @@ def release_conditions(evidence: Evidence, categories: Collection[str]) -> list[
 
 
 def label_conditions(evidence: Evidence, categories: Collection[str]) -> list[Condition]:
-    """For labelled pairs. They block a pass whatever the judge said of them."""
+    """The conditions on people's labels, which can block a pass whatever the judge said."""
     line, alpha = evidence.rules.line, ALPHA / evidence.candidates / evidence.criteria
     if line is None:
         return []
     by_people = "by people's labels"
     overall = [
-        Condition("labels", by_people, Metric(_label), "may_block", line, alpha),
-        Condition("labels", f"{by_people}, with ties left out,", decided(_label), "may_block", line, alpha),
+        Condition("labels", by_people, Metric(_score_by_label), "may_block", line, alpha),
+        Condition(
+            "labels", f"{by_people}, with ties left out,", decided(_score_by_label), "may_block", line, alpha
+        ),
     ]
     return [*overall, *_for_categories(overall, evidence.rules, categories)]
 
 
 def decided(score: Score) -> Metric:
-    """Wins and losses alone, so that ties carry nobody."""
+    """Counts only wins and losses, so that many ties cannot lift a worse candidate to the line."""
     return Metric(score, lambda pair: score(pair) != 0.5)
+
+
+def is_doubtful(pair: JudgedPair, policy: Policy) -> bool:
+    """Flipped or unstable, and not settled by a person."""
+    return pair.outcome in INCONSISTENT and not (policy == "review" and pair.best_label)
 
 
 def mean_of_orders(pair: JudgedPair) -> float:
@@ -106,14 +111,14 @@ def _category_line(rules: Rules) -> float:
 
 
 def _in_both_orders(policy: Policy) -> Score:
-    return lambda pair: mean_of_orders(pair) if _is_doubtful(pair, policy) else pair.cautious_score(policy)
+    return lambda pair: mean_of_orders(pair) if is_doubtful(pair, policy) else pair.cautious_score(policy)
 
 
-def _to_reach(policy: Policy, line: float, alpha: float) -> Iterator[Condition]:
-    """Unresolved pairs are losses in each."""
+def _must_reach(policy: Policy, line: float, alpha: float) -> Iterator[Condition]:
+    """The win rates that must reach the line. Each counts an unresolved pair as a loss."""
 
     def consistent(pair: JudgedPair) -> float | None:
-        return None if _is_doubtful(pair, policy) else pair.cautious_score(policy)
+        return None if is_doubtful(pair, policy) else pair.cautious_score(policy)
 
     scores: dict[str, Score] = {
         "": lambda pair: pair.cautious_score(policy),
@@ -124,31 +129,28 @@ def _to_reach(policy: Policy, line: float, alpha: float) -> Iterator[Condition]:
         yield Condition("release", counting, Metric(score), "must_reach", line, alpha)
 
 
-def _to_stay_over(evidence: Evidence, line: float, alpha: float) -> Iterator[Condition]:
+def _may_block(evidence: Evidence, line: float, alpha: float) -> Iterator[Condition]:
+    """The win rates that block a pass if they lie wholly under the line."""
     policy = evidence.rules.policy
     worst_case = policy == "worst-case"
 
     def generous(pair: JudgedPair) -> float | None:
-        return 1.0 if worst_case and _is_doubtful(pair, policy) else pair.score(policy)
+        return 1.0 if worst_case and is_doubtful(pair, policy) else pair.score(policy)
 
     def generous_and_sure(pair: JudgedPair) -> float | None:
-        return None if _is_doubtful(pair, policy) and not worst_case else generous(pair)
+        return None if is_doubtful(pair, policy) and not worst_case else generous(pair)
 
     def harsh(pair: JudgedPair) -> float | None:
-        doubtful = (worst_case and _is_doubtful(pair, policy)) or (pair.differs and pair.outcome is None)
+        doubtful = (worst_case and is_doubtful(pair, policy)) or (pair.differs and pair.outcome is None)
         return 0.0 if doubtful else pair.score(policy)
 
     yield Condition("release", "", Metric(generous), "may_block", line, alpha)
-    yield Condition("decided", TOLD_APART, decided(generous_and_sure), "may_block", line, alpha)
+    counting = "on the pairs that were told apart"
+    yield Condition("decided", counting, decided(generous_and_sure), "may_block", line, alpha)
     if worst_case or len(evidence.scope.without_verdicts) > len(evidence.scope.lost):
         counting = "with ties left out and doubtful pairs as losses"
         yield Condition("decided", counting, decided(harsh), "may_block", line, alpha, proves_worse=False)
 
 
-def _is_doubtful(pair: JudgedPair, policy: Policy) -> bool:
-    """Flipped or unstable, and not settled by a person."""
-    return pair.outcome in INCONSISTENT and not (policy == "review" and pair.best_label)
-
-
-def _label(pair: JudgedPair) -> float | None:
+def _score_by_label(pair: JudgedPair) -> float | None:
     return label_score(pair.best_label) if pair.best_label and pair.differs else None

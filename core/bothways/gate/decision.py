@@ -45,16 +45,14 @@ def decide_over_criteria(gates: Mapping[str, Gate], gated: list[str]) -> Gate:
     first = next(iter(gates))
     not_passed = [name for name in gated if gates[name].decision != "pass"]
     # Where one criterion stopped the run early, the others are merely unsettled and have no cause to name.
-    blocking = [
-        name
-        for name in not_passed
-        if any(check.result in ("fail", "undecided") for check in gates[name].checks)
-    ]
+    blocking = [name for name in not_passed if any(check.is_blocking for check in gates[name].checks)]
     named = sorted(
         blocking or not_passed or gated, key=lambda name: list(_RESULTS).index(gates[name].decision)
     )
     deciding = gates[named[0]]
     step = deciding.next_step
+    if deciding.decision != "pass":
+        step = f"For {named[0]}: {step[0].lower()}{step[1:]}"
     return deciding.model_copy(
         update={
             "checks": [
@@ -62,9 +60,7 @@ def decide_over_criteria(gates: Mapping[str, Gate], gated: list[str]) -> Gate:
                 *(_criterion_check(name, gate, gated=name in gated) for name, gate in gates.items()),
             ],
             "criterion": named[0],
-            "next_step": step
-            if deciding.decision == "pass"
-            else f"For {named[0]}: {step[0].lower()}{step[1:]}",
+            "next_step": step,
             "reason": " ".join(f"On {name}: {gates[name].reason}" for name in named),
         }
     )

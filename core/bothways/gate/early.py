@@ -11,7 +11,6 @@ Once a pass is out of reach, the decision is `judge_unreliable` or `fail` if tha
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import TypeAlias
 
 from bothways.gate.checks import percent
@@ -32,30 +31,35 @@ Case: TypeAlias = Sequence[JudgedPair]
 # Claims with the share of the error that each may use. The shares add up to at most 1.
 Weighted: TypeAlias = list[tuple[Claim, float]]
 
+# The evidence that proves a claim.
 _BAR = 1 / ALPHA
 # A false pass is the worst fault, so the release line itself is cleared at 2.5%.
 _RELEASE_CAUTION = 2
-# By how often each is what blocks a release.
+# The error is shared among the claims against a pass, by how often each kind is what blocks a release.
 _GROUP_SHARES = {"judge": 0.22, "short": 0.72, "worse": 0.06}
 _LIMIT_SHARES = {"flip_rate": 0.65, "slot_a_share": 0.125, "invalid_rate": 0.1}
 # A sound judge is cleared within this many cases, so a clear loss can still be called `fail`.
-_PATIENCE, _PATIENT_SHARE = 120, 0.25
+_CASES_BEFORE_INCONCLUSIVE = 120
+# A small suite waits only for this share of its cases.
+_SHARE_BEFORE_INCONCLUSIVE = 0.25
 # Past this share of the cases, the full run's decision is worth the calls that are left.
 _NEARLY_ALL = 0.8
 
 
 class EarlyStop:
-    """No verdict is read from the evidence: they come through `see`."""
+    """The test for one criterion. It ignores the verdicts in `evidence`, and is given each case through `see`."""
 
     def __init__(self, evidence: Evidence) -> None:
-        evidence = replace(evidence, scope=evidence.scope.whole)
+        evidence = evidence.on_whole_suite()
         scope = evidence.scope
         self.settled: Decision | None = None
         self._evidence = evidence
         self._cases = len({pair.case for pair in scope.every})
-        self._seen, self._picks, self._out_of_reach = 0, 0.0, False
+        self._seen = 0
+        self._picks = 0.0
+        self._out_of_reach = False
         # Where the judge does not matter, few pairs differ, and its faults decide nothing.
-        self._open = size_check(evidence).result == "pass" and judge_matters(evidence)
+        self._may_stop = size_check(evidence).result == "pass" and judge_matters(evidence)
         self._may_pass = _may_pass(evidence)
         self._stand_ins = defaultdict(list)
         for pair in scope.without_verdicts:
@@ -73,7 +77,7 @@ class EarlyStop:
 
     def see(self, case: Case) -> Decision | None:
         """The decision, once this and the earlier cases of the seeded order settle it."""
-        if self.settled or not self._open:
+        if self.settled or not self._may_stop:
             return self.settled
         self._seen += 1
         stand_ins = self._stand_ins.get(case[0].case, [])
@@ -117,7 +121,7 @@ class EarlyStop:
             return "judge_unreliable"
         if judge_cleared and evidence["worse"] >= _BAR:
             return "fail"
-        earliest = min(_PATIENCE, _PATIENT_SHARE * self._cases)
+        earliest = min(_CASES_BEFORE_INCONCLUSIVE, _SHARE_BEFORE_INCONCLUSIVE * self._cases)
         return "inconclusive" if earliest <= self._seen <= _NEARLY_ALL * self._cases else None
 
     def _objections(self, group: str) -> Weighted:
@@ -163,12 +167,12 @@ class EarlyStop:
             clearing.append(met)
             worse = condition.role == "may_block" and condition.proves_worse
             against["worse" if worse else "short"].append((not_met, condition.category is None))
-        self._against |= {group: _shared(claims) for group, claims in against.items()}
+        self._against |= {group: _with_error_shares(claims) for group, claims in against.items()}
         return clearing
 
 
 class EarlyStopAll:
-    """Over the criteria that the decision covers."""
+    """The tests for all the criteria that the decision covers."""
 
     def __init__(self, evidence: Mapping[str, Evidence]) -> None:
         self._tests = {name: EarlyStop(each) for name, each in evidence.items()}
@@ -185,16 +189,15 @@ def _may_pass(evidence: Evidence) -> bool:
     if rules.check_verbosity or rules.check_length_controlled or evidence.has_stale_calibration:
         return False
     labels = label_findings(evidence, [pair for pair in scope.every if pair.differs and pair.best_label])
-    return all(each.result == "pass" for each in (*gap_checks(scope), *missing_categories(evidence))) and all(
-        each.result == "pass" for each in labels
-    )
+    checks = [*gap_checks(scope), *missing_categories(evidence)]
+    return all(check.result == "pass" for check in checks) and all(each.result == "pass" for each in labels)
 
 
 def _labelled_winners(pairs: Iterable[JudgedPair]) -> list[JudgedPair]:
     return [pair for pair in pairs if pair.differs and pair.label in SIDES]
 
 
-def _shared(claims: Sequence[tuple[Claim, bool]]) -> Weighted:
+def _with_error_shares(claims: Sequence[tuple[Claim, bool]]) -> Weighted:
     """Each claim says whether it is about the whole suite. The first weighs most, and categories share one part."""
     counts = Counter(whole for _, whole in claims)
     parts = [

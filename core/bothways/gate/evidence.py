@@ -1,6 +1,6 @@
 """All that the gate knows of one match-up on one criterion."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from bothways.gate.checks import Check, Controls
@@ -28,6 +28,13 @@ class Evidence:
     @cached_property
     def labelling(self) -> Labelling:
         return labelling_of(self.scope.counted, self.scope.seed)
+
+    def on_whole_suite(self) -> "Evidence":
+        """With every case counted, also those beyond an early stop or a swap sample."""
+        return replace(self, scope=self.scope.whole)
+
+    def under_worst_case(self) -> "Evidence":
+        return replace(self, rules=self.rules.model_copy(update={"policy": "worst-case"}))
 
     @property
     def is_calibrated(self) -> bool:

@@ -1,7 +1,7 @@
 """Lets people's labels decide the release rule, whatever the judge did.
 
 Review shows the cases in the run's seeded order. After each label, a betting test asks whether the candidate's
-share of the wins and losses so far lies over or under the line. Ties are left out, so they carry nobody. Labels on
+share of the wins and losses so far lies over or under the line. Ties are left out, so they help neither side. Labels on
 the whole suite also get the gate's usual test, at a stricter level. The two together pass a candidate that sits on
 the line at most 2.5% of the time. A pair without a label counts against whichever decision is claimed.
 """
@@ -9,6 +9,7 @@ the line at most 2.5% of the time. A pair without a label counts against whichev
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import ceil, log
+from typing import NamedTuple
 
 from bothways.gate.checks import Check, Reading, Result, percent, span
 from bothways.gate.conditions import mean_of_orders
@@ -22,10 +23,11 @@ from bothways.measure.sampling import shuffled_cases
 from bothways.model import LABELS, Decision, Label, Verdict
 from bothways.resolve.outcomes import JudgedPair, label_score
 
-# The 2.5% on each side, shared between the two tests.
-RUNNING_ERROR, _FINAL_SHARE = 0.02, 0.2
-# Labelled cases from which the labels foretell their own course better than the judge does.
-_TELLING = 10
+# Of the 2.5% chance of error on each side, the test after each label takes 2%, and the final test the other fifth.
+RUNNING_ERROR = 0.02
+_FINAL_SHARE = 0.2
+# With this many labelled cases, the labels predict the further labels better than the judge does.
+_CASES_TO_PREDICT_FROM = 10
 _VERDICTS: dict[Label | None, tuple[Verdict, Verdict]] = {
     "candidate": ("B", "A"),
     "baseline": ("A", "B"),
@@ -35,8 +37,22 @@ _VERDICTS: dict[Label | None, tuple[Verdict, Verdict]] = {
 }
 
 
+class _Shares(NamedTuple):
+    """The shares of one case's rows."""
+
+    won: float
+    lost: float
+    unlabelled: float
+
+    @property
+    def not_tied(self) -> float:
+        return self.won + self.lost + self.unlabelled
+
+
 @dataclass(frozen=True)
 class Settlement:
+    """What people's labels say of the release rule."""
+
     # `pass`, `fail`, or None while the labels leave it open.
     decision: Decision | None = None
     # Cases, as far as the sample has got. A skipped one has a pair without a label.
@@ -121,12 +137,12 @@ def cases_without_label(evidence: Evidence) -> int:
 
 
 def cases_to_label(evidence: Evidence) -> int | None:
-    """About how many more would settle it; None if no case is left."""
+    """About how many more labelled cases would settle the release rule; None if no case is left."""
     left, line = cases_without_label(evidence), evidence.rules.line
     if line is None or not left:
         return None
     sample = Cases(evidence.labelling.random)
-    if len(sample) >= _TELLING:
+    if len(sample) >= _CASES_TO_PREDICT_FROM:
         expected = sample.by_case(Metric(lambda pair: label_score(pair.best_label or "tie")))
     else:
         valid = Metric(
@@ -139,11 +155,11 @@ def cases_to_label(evidence: Evidence) -> int | None:
     # Averaging over stakes costs about 1 in log wealth.
     needed = (log(evidence.candidates / RUNNING_ERROR) + 1) / max(evidence_per_case, 1e-9)
     done = len({pair.case for pair in evidence.labelling.random if pair.review_label})
-    return min(left, max(_TELLING // 2, ceil(needed) - done))
+    return min(left, max(_CASES_TO_PREDICT_FROM // 2, ceil(needed) - done))
 
 
 def _looks_random(evidence: Evidence, sample: Sequence[Sequence[JudgedPair]]) -> bool:
-    """Labels outlive their run. Those left on the pairs that a later change spared are not a sample of it."""
+    """Labels from an earlier run remain only on the pairs that did not change, which are not a random sample."""
     reached = {case[0].case for case in sample}
     judged = [pair for pair in evidence.scope.counted if pair.outcome]
     return not skews(
@@ -178,8 +194,7 @@ def _in_categories(evidence: Evidence, change: Callable[[JudgedPair], JudgedPair
 
 
 def _under_worst_case(evidence: Evidence, change: Callable[[JudgedPair], JudgedPair]) -> list[Finding]:
-    rules = evidence.rules.model_copy(update={"policy": "worst-case"})
-    whole = replace(evidence, scope=evidence.scope.whole, rules=rules)
+    whole = evidence.on_whole_suite().under_worst_case()
     return release_findings(whole, lambda metric: metric.after(change))
 
 
@@ -189,21 +204,21 @@ def _running_test(
     from bothways.measure.betting import running_lower_bound
 
     shares = [_shares(case) for case in cases]
-    low = running_lower_bound([(won, won + lost + open_) for won, lost, open_ in shares], error)
-    high = 1 - running_lower_bound(
-        [(lost, won + lost + open_) for won, lost, open_ in shares], error / criteria
-    )
-    wins, losses = (sum(case[side] for case in shares) for side in (0, 1))
+    low = running_lower_bound([(case.won, case.not_tied) for case in shares], error)
+    high = 1 - running_lower_bound([(case.lost, case.not_tied) for case in shares], error / criteria)
+    wins, losses = sum(case.won for case in shares), sum(case.lost for case in shares)
     decision: Decision | None = "fail" if high < line else "pass" if low >= line else None
     if not wins + losses:
-        return Settlement(None, *_progress(cases))
+        return Settlement(None, *_labelled_and_skipped(cases))
     value = wins / (wins + losses)
-    return Settlement(decision, *_progress(cases), Estimate(value, (min(low, value), max(high, value))))
+    return Settlement(
+        decision, *_labelled_and_skipped(cases), Estimate(value, (min(low, value), max(high, value)))
+    )
 
 
 def _final_test(evidence: Evidence, cases: Sequence[Sequence[JudgedPair]]) -> Settlement:
     finding = worst(final_findings(evidence))
-    labelled, skipped = _progress(cases)
+    labelled, skipped = _labelled_and_skipped(cases)
     decision: Decision | None = None
     if finding.result == "fail":
         decision = "fail"
@@ -220,15 +235,14 @@ def _stricter(finding: Finding) -> Finding:
     return replace(finding, condition=replace(condition, alpha=condition.alpha * _FINAL_SHARE))
 
 
-def _shares(case: Sequence[JudgedPair]) -> tuple[float, float, float]:
-    """The shares of a case's rows that are won, lost, and still without a label."""
+def _shares(case: Sequence[JudgedPair]) -> _Shares:
     won = sum(pair.differs and pair.review_label == "candidate" for pair in case)
     lost = sum(pair.unanswered or (pair.differs and pair.review_label == "baseline") for pair in case)
     unlabelled = sum(pair.differs and not pair.review_label for pair in case)
-    return won / len(case), lost / len(case), unlabelled / len(case)
+    return _Shares(won / len(case), lost / len(case), unlabelled / len(case))
 
 
-def _progress(cases: Iterable[Sequence[JudgedPair]]) -> tuple[int, int]:
+def _labelled_and_skipped(cases: Iterable[Sequence[JudgedPair]]) -> tuple[int, int]:
     asked = [case for case in cases if any(pair.differs for pair in case)]
-    skipped = sum(_shares(case)[2] > 0 for case in asked)
+    skipped = sum(_shares(case).unlabelled > 0 for case in asked)
     return len(asked) - skipped, skipped

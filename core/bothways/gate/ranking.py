@@ -24,12 +24,14 @@ _STEPS = {
 }
 
 
-def pooled(like: Evidence, pairs: Sequence[JudgedPair], gaps: Sequence[Skipped]) -> Evidence:
-    """`like` is the evidence of any one match-up, for its rules and calibration."""
+def pooled(match_up: Evidence, pairs: Sequence[JudgedPair], gaps: Sequence[Skipped]) -> Evidence:
+    """The evidence of all match-ups together. Any one `match_up` supplies the rules and the calibration."""
     # A ranking has no side to count doubt against, so `worst-case` cannot excuse a judge that flips.
-    policy = "tie" if like.rules.policy == "worst-case" else like.rules.policy
+    policy = "tie" if match_up.rules.policy == "worst-case" else match_up.rules.policy
     audit: dict[str, object] = {"release": "none", "policy": policy, "require_categories": []}
-    return replace(like, scope=Scope(pairs, gaps, like.scope.seed), rules=like.rules.model_copy(update=audit))
+    return replace(
+        match_up, scope=Scope(pairs, gaps, match_up.scope.seed), rules=match_up.rules.model_copy(update=audit)
+    )
 
 
 def judge_gate(evidence: Evidence) -> Gate:
@@ -46,7 +48,7 @@ def is_clearly_unreliable(gate: Gate) -> bool:
     """Whether a rate's whole interval lies outside its limits, so that more verdicts would not help."""
     return gate.decision == "judge_unreliable" and any(
         check.result == "fail" and check.interval and (check.interval[1] < low or check.interval[0] > high)
-        for check, low, high in _rates(gate)
+        for check, low, high in _rates_with_limits(gate)
     )
 
 
@@ -54,13 +56,13 @@ def is_clearly_within_limits(gate: Gate) -> bool:
     """Whether each rate clears its limits with some room, since a race looks at them again until they do."""
     return all(
         low <= check.value + _CLEARANCE * (end - check.value) <= high
-        for check, low, high in _rates(gate)
+        for check, low, high in _rates_with_limits(gate)
         if check.value is not None and check.interval
         for end in check.interval
     )
 
 
-def _rates(gate: Gate) -> list[tuple[Check, float, float]]:
+def _rates_with_limits(gate: Gate) -> list[tuple[Check, float, float]]:
     return [
         (check, *(check.limit if isinstance(check.limit, tuple) else (0.0, check.limit or 0.0)))
         for check in gate.checks

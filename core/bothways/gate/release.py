@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from math import sqrt
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from bothways.errors import nearest
 from bothways.gate.checks import Check, Reading, Result, percent, percent_against, span
@@ -19,9 +19,20 @@ from bothways.resolve.outcomes import JudgedPair
 WhatIf: TypeAlias = Callable[[Metric], Metric]
 
 _WORST_FIRST: dict[Result, int] = {"fail": 0, "undecided": 1, "pass": 2, "skipped": 3}
-_NAMED_CATEGORIES = _LABELS_WORTH_SHOWING = 10
+# The most categories that get a check of their own.
+_NAMED_CATEGORIES = 10
+# With fewer labelled cases, their win rate is shown only if it blocks the release.
+_LABELS_WORTH_SHOWING = 10
 # The normal quantile for a power of four in five.
 _POWER = 0.84
+
+
+class _Rank(NamedTuple):
+    """Sorts findings with the worst first."""
+
+    result: int
+    merely_does_not_block: bool
+    room: float
 
 
 @dataclass(frozen=True)
@@ -109,7 +120,7 @@ def release_findings(evidence: Evidence, what_if: WhatIf | None = None) -> list[
 
 
 def label_findings(evidence: Evidence, labelled: Sequence[JudgedPair] | None = None) -> list[Finding]:
-    """By the labels on a random sample, unless others are given."""
+    """The conditions on people's labels, tested on the `labelled` pairs or else on the random sample."""
     scope, labelling = evidence.scope, evidence.labelling
     labelled = labelling.random if labelled is None else labelled
     if not (labelled or labelling.every):
@@ -133,8 +144,10 @@ def with_every_differing_pair_lost(metric: Metric) -> Metric:
 
 
 def worst(findings: Iterable[Finding]) -> Finding:
-    """The one that decides. Of several that fail, that is the first and plainest."""
-    return min(findings, key=lambda each: _rank(each)[:2] if each.result == "fail" else _rank(each))
+    """The finding that decides. Of several that fail it is the first, whose way of counting is the plainest."""
+    return min(
+        findings, key=lambda each: _rank(each)._replace(room=0) if each.result == "fail" else _rank(each)
+    )
 
 
 def release_checks(evidence: Evidence, findings: Sequence[Finding]) -> list[Check]:
@@ -195,16 +208,16 @@ def detectable_drop(findings: Sequence[Finding]) -> float | None:
 
 
 def grown(finding: Finding, factor: float) -> Finding:
-    """With that many times the cases, at the same rates."""
+    """The finding as it would be with `factor` times the cases, at the same rates."""
     cases = finding.cases.copy()
     for key, times in finding.cases.items():
         cases[key] = times * factor  # type: ignore[assignment]
     return replace(finding, cases=cases)
 
 
-def _rank(finding: Finding) -> tuple[int, bool, float]:
-    passive = finding.result == "pass" and finding.condition.role == "may_block"
-    return _WORST_FIRST[finding.result], passive, finding.room
+def _rank(finding: Finding) -> _Rank:
+    merely_does_not_block = finding.result == "pass" and finding.condition.role == "may_block"
+    return _Rank(_WORST_FIRST[finding.result], merely_does_not_block, finding.room)
 
 
 def _by_category(findings: Sequence[Finding]) -> list[Finding]:
@@ -214,7 +227,8 @@ def _by_category(findings: Sequence[Finding]) -> list[Finding]:
             groups.setdefault(finding.condition.category, []).append(finding)
     # Where a category blocks nothing, its plain win rate says the most.
     chosen = (
-        group[0] if all(_rank(each)[1] for each in group) else worst(group) for group in groups.values()
+        group[0] if all(_rank(each).merely_does_not_block for each in group) else worst(group)
+        for group in groups.values()
     )
     return sorted(chosen, key=_rank)
 

@@ -6,7 +6,7 @@ from bothways.gate.checks import Check, percent, percent_against
 from bothways.gate.evidence import Evidence
 from bothways.gate.scope import Scope
 
-# Enough where the decision does not rest on measuring the judge in this run.
+# This many cases are enough where the decision does not rest on measuring the judge in this run.
 FEWEST_CASES = 20
 
 _MOST_NOT_COMPARED = 0.2
@@ -63,5 +63,5 @@ def gap_checks(scope: Scope) -> list[Check]:
 def commonest_gap(scope: Scope) -> str:
     """The reason, as `skipped` names it, that kept the most cases from being compared."""
     reasons = Counter(row.reason for row in scope.not_compared)
-    # This reason only says that the other side has one.
+    # `no_counterpart` comes last, since it only says that the other side was skipped.
     return min(reasons, key=lambda reason: (reason == "no_counterpart", -reasons[reason], reason))

@@ -15,7 +15,7 @@ from bothways.resolve.outcomes import JudgedPair
 
 @dataclass(frozen=True)
 class Scope:
-    """It keeps what it has worked out, so make a new one after verdicts or labels have changed."""
+    """A scope caches its results, so make a new one after verdicts or labels have changed."""
 
     every: Sequence[JudgedPair]
     skipped: Sequence[Skipped] = ()

@@ -36,11 +36,10 @@ def stopped_gate(on_sample: Gate, evidence: Evidence) -> Gate:
         promise = "with at most a 5% chance that the full run would exit otherwise"
         reason = f"{opening}{found} This was settled after {judged}, {promise}."
     if decision == "pass" and (objections := _objections_of_labels(on_sample, evidence)):
-        checks = [check for check in checks if check.name != objections[0].name] + objections[:1]
-        decision, reason = (
-            "judge_unreliable" if objections[0].about == "judge" else "fail",
-            objections[0].detail,
-        )
+        objection = objections[0]
+        checks = [*(check for check in checks if check.name != objection.name), objection]
+        decision = "judge_unreliable" if objection.about == "judge" else "fail"
+        reason = objection.detail
     reading = _reading(evidence, _RESULTS.get(decision, "skipped"))
     return Gate(
         decision=decision,

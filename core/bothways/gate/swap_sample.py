@@ -14,7 +14,7 @@ _MIRRORED: dict[Verdict | None, Verdict] = {"A": "B", "B": "A", "TIE": "TIE"}
 
 
 def single_order_check(evidence: Evidence) -> Check | None:
-    """They can withhold a pass that the sample gives, and never grant one.
+    """The pairs judged in one order can withhold a pass that the sample gives, and never grant one.
 
     The sample may hold too little of a small category to see it lost, so the whole suite is looked at, and it
     takes less to withhold a pass than to fail.
@@ -23,9 +23,7 @@ def single_order_check(evidence: Evidence) -> Check | None:
     if not scope.single_order or line is None:
         return None
     win_rate = measure_single_order(scope.single_order).win_rate
-    whole = release_findings(
-        replace(evidence, scope=scope.whole), lambda metric: metric.after(_as_if_swapped)
-    )
+    whole = release_findings(evidence.on_whole_suite(), lambda metric: metric.after(_as_if_swapped))
     doubt = next(filter(_looks_worse, whole), None)
     detail = f"The pairs judged in one random order give {percent(win_rate)}."
     if doubt:

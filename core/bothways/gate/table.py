@@ -1,7 +1,6 @@
 """The gate's table. The judge is checked first, and who won counts only if the judge passes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from bothways.gate.checks import Check, Gate, percent, skipped, with_result
 from bothways.gate.evidence import Evidence
@@ -35,20 +34,20 @@ def apply_table(evidence: Evidence) -> Gate:
     if not rests_on_judge:
         judge = skipped(judge)
     release = [*release_checks(evidence, findings), *_further_checks(evidence, rests_on_judge)]
-    held = [settlement.check(evidence.rules.line)] if settlement.objection else []
-    decision, because = _first_row([size, *gaps], judge, [*release, *held])
+    objections = [settlement.check(evidence.rules.line)] if settlement.objection else []
+    decision, causes = _first_matching_row([size, *gaps], judge, [*release, *objections])
     # A judge in doubt cannot clear the candidate, so its word on who won is shown as unused.
-    unused = decision in ("too_few", "judge_unreliable") or any(check.about == "judge" for check in because)
+    unused = decision in ("too_few", "judge_unreliable") or any(check.about == "judge" for check in causes)
     gate = Gate(
         decision=decision,
-        checks=[size, *gaps, *judge, *(skipped(release) if unused else release), *held],
-        reason=" ".join(check.detail for check in (*because, *(held if unused else ()))),
+        checks=[size, *gaps, *judge, *(skipped(release) if unused else release), *objections],
+        reason=" ".join(check.detail for check in (*causes, *(objections if unused else ()))),
         next_step="",
     )
     _add_readings(gate, findings, unused=unused)
     if decision == "pass":
         _explain_pass(gate, evidence, findings, rests_on_judge)
-    elif decision != "fail" and settlement.labelled and not held and not cases_without_label(evidence):
+    elif decision != "fail" and settlement.labelled and not objections and not cases_without_label(evidence):
         gate.reason += f" {settlement.check(evidence.rules.line).detail}"
     return gate
 
@@ -65,7 +64,7 @@ def judge_matters(evidence: Evidence) -> bool:
     return worst(release_findings(evidence, with_every_differing_pair_lost)).result != "pass"
 
 
-def _first_row(
+def _first_matching_row(
     sample: Sequence[Check], judge: Sequence[Check], release: Sequence[Check]
 ) -> tuple[Decision, list[Check]]:
     """The decision, and the checks that caused it."""
@@ -122,10 +121,10 @@ def _add_detectable_drop(gate: Gate, findings: Sequence[Finding]) -> None:
 
 
 def _by_people(evidence: Evidence, settlement: Settlement, judge: Sequence[Check]) -> Gate:
-    whole = replace(evidence, scope=evidence.scope.whole)
+    whole = evidence.on_whole_suite()
     sample = [size_check(whole, rests_on_judge=False), *gap_checks(whole.scope)]
     release = [settlement.check(evidence.rules.line), *missing_categories(whole)]
-    decision, because = _first_row(sample, (), release)
+    decision, causes = _first_matching_row(sample, (), release)
     reading = settlement.reading(evidence.rules.line)
     gate = Gate(
         decision=decision,
@@ -133,7 +132,7 @@ def _by_people(evidence: Evidence, settlement: Settlement, judge: Sequence[Check
         checks=[*sample, *skipped(judge), *release],
         reading=reading,
         readings=[reading],
-        reason=" ".join(check.detail for check in because),
+        reason=" ".join(check.detail for check in causes),
         next_step="",
     )
     if decision == "pass" and evidence.rules.release == "no-regression" and not cases_without_label(evidence):

@@ -1,4 +1,4 @@
-"""Judging through a provider's batch API. The store's side is elsewhere: this only talks to the provider."""
+"""Judging through a provider's batch API. This module talks to the provider, and stores nothing."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator

@@ -11,7 +11,7 @@ from typing import Any
 
 import openai
 import orjson
-from openai.types import Batch
+from openai.types import Batch, BatchError
 from yarl import URL
 
 from bothways.errors import InputError, ServiceError, TransientError
@@ -73,7 +73,7 @@ class Batches(BatchApi):
             return [
                 batch
                 for batch in self._client.batches.list(limit=100).data
-                if (batch.metadata or {}).get("bothways_model") == self.judge.identity.model
+                if _metadata(batch).get("bothways_model") == self.judge.identity.model
                 and time.time() - batch.created_at < _REMEMBERED_SECONDS
             ]
         return []
@@ -103,7 +103,7 @@ class Batches(BatchApi):
         recent = takewhile(
             lambda batch: batch.created_at >= since.timestamp(), self._client.batches.list(limit=100)
         )
-        return (batch.id for batch in recent if (batch.metadata or {}).get("bothways") == token)
+        return (batch.id for batch in recent if _metadata(batch).get("bothways") == token)
 
     def _results(self, batch_id: str) -> Results | None:
         batch = self._client.batches.retrieve(batch_id)
@@ -143,7 +143,7 @@ class Batches(BatchApi):
 
 
 def _failure_of(batch: Batch) -> BatchFailedError:
-    errors = (batch.errors and batch.errors.data) or []
+    errors = _errors(batch)
     why = redact(" ".join(str(error.message) for error in errors[:3]))
     message = f"The batch {batch.id} gave no verdict. Its status is {batch.status}. {why}"
     if any(error.code == _QUEUE_FULL for error in errors):
@@ -153,13 +153,21 @@ def _failure_of(batch: Batch) -> BatchFailedError:
     return BatchFailedError(message)
 
 
+def _errors(batch: Batch) -> list[BatchError]:
+    return (batch.errors and batch.errors.data) or []
+
+
+def _metadata(batch: Batch) -> dict[str, str]:
+    return batch.metadata or {}
+
+
 def _tokens(batch: Batch) -> int:
-    return int((batch.metadata or {}).get("bothways_tokens", 0))
+    return int(_metadata(batch).get("bothways_tokens", 0))
 
 
 def _room_after(batch: Batch) -> float | None:
     """The tokens to queue at once, if this batch was refused for a full queue."""
-    for error in (batch.errors and batch.errors.data) or []:
+    for error in _errors(batch):
         if error.code == _QUEUE_FULL:
             stated = _QUEUE_LIMIT.search(error.message or "")
             room = _SHARE_OF_QUEUE * int(stated[1].replace(",", "")) if stated else math.inf

@@ -36,7 +36,7 @@ class ModelJudge(TextJudge):
         """One request. The reply's verdicts are not read yet."""
 
     def adapt_to(self, error: ServiceError) -> bool:
-        """Change later requests if that answers the error and leaves the question the same."""
+        """Whether later requests were changed to avoid this error. The change must not alter the question."""
         if rejected := rejects_system_message(error):
             self._takes_system_message = False
         return rejected
@@ -91,8 +91,9 @@ class ModelJudge(TextJudge):
         if first and self.sends_schema:
             return first
         second = await self._attempt(messages, False)
-        if second.finish_reason != EMPTY:
-            self.sends_schema = bool(self.sends_schema)
+        # Another call may have had its schema accepted meanwhile.
+        if second.finish_reason != EMPTY and self.sends_schema is None:
+            self.sends_schema = False
         if first:
             # Both requests were paid for.
             second.input_tokens = (first.input_tokens or 0) + (second.input_tokens or 0)
@@ -101,14 +102,14 @@ class ModelJudge(TextJudge):
 
     async def _attempt(self, messages: Messages, structured: bool) -> Reply:
         try:
-            reply = await self.send(self._as_taken(messages), structured)
+            reply = await self.send(self._as_server_takes(messages), structured)
         except ServiceError as error:
             if not self.adapt_to(error):
                 raise
-            reply = await self.send(self._as_taken(messages), structured)
+            reply = await self.send(self._as_server_takes(messages), structured)
         return self.checked(reply, messages)
 
-    def _as_taken(self, messages: Messages) -> Messages:
+    def _as_server_takes(self, messages: Messages) -> Messages:
         return messages if self._takes_system_message else Messages("", "\n\n".join(filter(None, messages)))
 
 

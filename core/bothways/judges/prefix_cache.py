@@ -13,6 +13,7 @@ from bothways.judges.base import Reply
 CACHEABLE_CHARACTERS = 2000
 # A prefix that is sent once loses 0.25 and one that is sent twice gains 0.65.
 _SHARE_THAT_PAYS = 0.25 / (0.25 + 0.65)
+# This many prefixes are marked before it is known how often they repeat.
 _PREFIXES_ON_TRUST = 8
 _REMEMBERED = 10_000
 

@@ -8,6 +8,7 @@ from bothways.http import failure
 from bothways.judges.base import FILTERED, JudgeIdentity, Messages, Reply
 from bothways.judges.chat import endpoint_of
 from bothways.judges.language_model import ModelJudge
+from bothways.judges.settings import JudgeSettings
 from bothways.redact import redact
 
 try:
@@ -17,8 +18,6 @@ try:
     from pydantic_ai.output import OutputObjectDefinition
 except ModuleNotFoundError:
     raise missing_extra("pydantic-ai", "A pydantic-ai: judge") from None
-
-from bothways.judges.settings import JudgeSettings
 
 _ADVICE = "Check the model's name and its provider's credentials."
 

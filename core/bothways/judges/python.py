@@ -43,8 +43,9 @@ class PythonJudge(TextJudge):
                 f"The Python judge {name} writes its own prompt, so {unused[0]} has no effect. Unset it."
             )
         self.criteria = criteria_of(settings)
-        self._takes = _optional_parameters(self._function, name, with_criteria=bool(self.criteria))
-        self._contexts = self._takes.keys() & CONTEXTS
+        # The further parameters that the function takes, and whether it requires each.
+        self._parameters = _optional_parameters(self._function, name, with_criteria=bool(self.criteria))
+        self._contexts = self._parameters.keys() & CONTEXTS
         if self.needs_context and not self._contexts:
             raise InputError(f"Faithfulness needs the context. Give the judge {name} a parameter `context`.")
         self._is_async = inspect.iscoroutinefunction(self._function)
@@ -86,14 +87,14 @@ class PythonJudge(TextJudge):
 
     def _keywords(self, presentation: Presentation) -> dict[str, object]:
         keywords: dict[str, object] = {"a": presentation.a, "b": presentation.b}
-        if "reference" in self._takes:
+        if "reference" in self._parameters:
             keywords["reference"] = presentation.reference
         if self.criteria:
             keywords["criteria"] = dict(self.criteria)
         if self._contexts:
             contexts = contexts_for(self._contexts, self.identity.name, *presentation.contexts)
             # A parameter's default stands where there is no context, since it may mean something else.
-            keywords |= {name: text for name, text in contexts.items() if text or self._takes[name]}
+            keywords |= {name: text for name, text in contexts.items() if text or self._parameters[name]}
         return keywords
 
     def _failure(self, error: BaseException) -> ServiceError:

@@ -39,7 +39,7 @@ def joint_reply(replies: Sequence[Reply], members: int, criterion: str = OVERALL
         return on_criterion(replies[0], criterion)
 
     def joint(name: str) -> Verdict:
-        # A later parser may unsettle stored votes.
+        # A newer parser may read stored replies differently, so that they no longer settle the verdict.
         return settled_verdict(tuple(verdict_on(reply, name) for reply in replies), members) or "INVALID"
 
     verdict = joint(criterion)

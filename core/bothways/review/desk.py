@@ -85,9 +85,11 @@ class Desk:
         return [] if self.queue.decision else self.queue.open_to(self.reviewer, overlap=self.overlap)
 
     def _first_free(self, indexes: Iterable[int]) -> int:
-        if (found := next(filter(self._claim, indexes), None)) is None:
-            self.leave()
-        return len(self.queue.items) if found is None else found
+        for index in indexes:
+            if self._claim(index):
+                return index
+        self.leave()
+        return len(self.queue.items)
 
     def _claim(self, index: int) -> bool:
         labels = self.queue.view.store.labels

@@ -21,7 +21,7 @@ ANSWERS: tuple[Answer, ...] = get_args(Answer)
 class Item:
     """One question about one showing."""
 
-    # The same for every question about these texts.
+    # A digest of the texts as they are shown. It is the same for every question about them.
     showing: str
     # As `label_criterion` gives it.
     criterion: str
@@ -80,9 +80,8 @@ def items_of(
         questions = showings.setdefault(showing, {})
         for criterion in map(stored_as.__getitem__, criteria(pair)):
             name = "-".join(filter(None, (kind, showing[:20], criterion)))
-            questions.setdefault(criterion, Item(showing, criterion, name, pair, alike)).orders[pair.key] = (
-                order
-            )
+            item = questions.setdefault(criterion, Item(showing, criterion, name, pair, alike))
+            item.orders[pair.key] = order
     return [item for questions in showings.values() for item in questions.values()]
 
 

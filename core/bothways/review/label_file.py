@@ -52,13 +52,15 @@ def load_label_file(store: Store, settings: ReviewSettings, run: Run) -> list[st
 
 
 def _on_reworded_criteria(store: Store, run: Run) -> Iterator[str]:
+    """Notes on the labels that were given when a criterion had another text."""
     current = {name: label_criterion(run, name) for name in run.criteria if name != OVERALL}
-    earlier = [
-        (name, label.key)
-        for label in (store.labels.every() if current else ())
-        if label.choice
-        and current.get(name := label.criterion.rpartition("_")[0], label.criterion) != label.criterion
-    ]
+    if not current:
+        return
+    earlier = []
+    for label in store.labels.every():
+        name = label.criterion.rpartition("_")[0]
+        if label.choice and name in current and label.criterion != current[name]:
+            earlier.append((name, label.key))
     keys = _keys(store, run) if earlier else set()
     for name, number in Counter(name for name, key in earlier if key in keys).items():
         yield f"Passed over {count(number, 'label')} on {name}, since that criterion had another text then."

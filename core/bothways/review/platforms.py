@@ -12,7 +12,7 @@ from bothways.review.queue import Answers, Queue
 from bothways.store.records import Plan, finished
 
 # A platform may show its queue in any order, and gaps count against a decision. So settling goes in rounds.
-ROUND_CASES = 20
+_ROUND_CASES = 20
 
 
 def send(queue: Queue, settings: SourceSettings, *, dry_run: bool) -> Receipt:
@@ -53,7 +53,7 @@ def _to_end_of_round(items: Iterable[Item]) -> Iterator[Item]:
     for item in items:
         if not item.votes:
             cases.add(item.pair.case)
-        if len(cases) > ROUND_CASES:
+        if len(cases) > _ROUND_CASES:
             return
         yield item
 
@@ -76,11 +76,11 @@ def _plan(queue: Queue) -> Plan:
 def _review(queue: Queue, items: Iterable[Item]) -> Review:
     plan = _plan(queue)
     return Review(
-        candidate=plan.candidate.ref, items=[_sent(queue, item) for item in items], prefix=plan.prefix
+        candidate=plan.candidate.ref, items=[_review_item(queue, item) for item in items], prefix=plan.prefix
     )
 
 
-def _sent(queue: Queue, item: Item) -> ReviewItem:
+def _review_item(queue: Queue, item: Item) -> ReviewItem:
     """A platform's item has no fields for a criterion or a context, so they stand under headings in its texts."""
     shown, question = queue.shown(item), queue.question(item)
     task = _with_context(shown.task, shown.context)

@@ -44,6 +44,7 @@ class Queue:
     settling: bool = False
     # The gate's decision, once that review has ended.
     decision: Decision | None = None
+    # The store's labels as `refresh` last read them.
     _labels: list[ReviewLabel] | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
@@ -58,7 +59,9 @@ class Queue:
     def questions(self) -> dict[str, str]:
         """Each criterion's name and text, by `Item.criterion`."""
         criteria = self.view.report.rules.criteria
-        return {label_criterion(self.view.run, name): _worded(name, each) for name, each in criteria.items()}
+        return {
+            label_criterion(self.view.run, name): _with_text(name, each) for name, each in criteria.items()
+        }
 
     @property
     def unanswered(self) -> list[Item]:
@@ -105,9 +108,7 @@ class Queue:
         view = self.view
         plan = finished(view.run)[0].model_copy(update={"rules": view.report.rules})
         gate = assess(view.store, view.run, plan).report.gate
-        lacks_cases = any(
-            check.about == "sample" and check.result in ("fail", "undecided") for check in gate.checks
-        )
+        lacks_cases = any(check.about == "sample" and check.is_blocking for check in gate.checks)
         return gate if gate.decision in ("pass", "fail") or lacks_cases else None
 
     def settlement(self) -> Settlement:
@@ -162,7 +163,7 @@ def doubtful(view: RunView) -> Queue:
 
 
 def every(view: RunView) -> Queue:
-    """For answers from elsewhere, where the judge may have flipped on other pairs."""
+    """Every pair, since an imported sheet may come from a run in which the judge flipped on other pairs."""
     criteria = list(_views(view))
     return Queue(view, items_of(view, view.every_pair, _PAIR, lambda _: criteria), "inconsistent")
 
@@ -173,7 +174,7 @@ def sample(view: RunView, size: int | None = None) -> Queue:
 
 
 def settling(view: RunView) -> Queue:
-    """Every case in that order, on the criteria that the gate decides on."""
+    """Every case in the run's random order, on the criteria that the gate decides on."""
     if not (gated := list(_gated_views(view))):
         raise InputError(
             "Under the release rule `none` there is nothing to settle. Use --sample N to check the judge."
@@ -193,7 +194,7 @@ def _drawn(view: RunView, size: int | None, criteria: Sequence[str]) -> list[Ite
     return items_of(view, pairs, f"{SAMPLE}{seed}", lambda _: criteria)
 
 
-def _worded(name: str, criterion: Criterion) -> str:
+def _with_text(name: str, criterion: Criterion) -> str:
     """Recorded verdicts may name a criterion that has no text."""
     try:
         return f"{name}: {criteria_of(CriteriaSettings(criteria={name: criterion}))[name]}"

@@ -20,7 +20,7 @@ from bothways.review.queue import Queue
 from bothways.review.reviewers import reviewer_named, shown_name
 
 _ADDRESS = "127.0.0.1"
-# Each with the viewer's files that go before it.
+# For each path: the page's file, its content type, and the viewer's files that are served in front of it.
 _FILES = {
     "/": ("index.html", "text/html", ()),
     "/review.css": ("review.css", "text/css", assets.VIEWER_STYLE),

@@ -43,7 +43,7 @@ class Spec:
                 yield f"{name} is missing"
         for name, text in query.items():
             if name not in known:
-                yield f"{name} is no parameter"
+                yield f"{name} is not a parameter"
             else:
                 schema = known[name]["schema"]
                 readers = {"integer": maybe_json, "boolean": maybe_json, "array": lambda text: [text]}
