@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 from bothways.blocking import run_blocking
 from bothways.errors import InputError
+from bothways.garbage import rare_collections
 from bothways.gate.calibration import Calibration
 from bothways.gate.rules import Rules
 from bothways.judges.base import Judge, JudgeIdentity
@@ -252,7 +253,7 @@ def started(
     files = [Path(source) for source in sources if isinstance(source, str | Path)]
     if out:
         clear_reports(out, keep=files)
-    with open_store(settings.home) as store:
+    with rare_collections(), open_store(settings.home) as store:
         pipeline = Pipeline(store, settings)
         run = pipeline.reserve()
         if out:

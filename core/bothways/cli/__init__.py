@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
 import gc
+import os
 from collections.abc import Callable
 from typing import Annotated
 
@@ -25,6 +26,7 @@ from bothways.cli import (
 )
 from bothways.cli.command import Command, StartsRun
 from bothways.cli.guard import guarded
+from bothways.garbage import rare_collections
 
 app = typer.Typer(
     help="Judge two variants of an LLM app in both orders, measure the judge's bias, and gate on the result.",
@@ -75,10 +77,11 @@ def _options(
 
 
 def main() -> None:
-    # A run keeps many small objects and makes few cycles, so frequent collections only cost time.
-    gc.set_threshold(100_000)
-    try:
-        app(prog_name="bothways")
-    finally:
-        # Python would search every object for cycles several times as it exits.
-        gc.freeze()
+    # NumPy and SciPy each start threads that would otherwise spin for a tenth of a second, with no work to do.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+    with rare_collections():
+        try:
+            app(prog_name="bothways")
+        finally:
+            # Python would search every object for cycles several times as it exits.
+            gc.freeze()

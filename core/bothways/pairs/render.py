@@ -78,7 +78,7 @@ def case_of(task: str) -> str:
 
 def digest(*texts: str) -> str:
     """Lengths go in first, so that no two lists of texts run together into the same bytes."""
-    return sha256(f"{[*map(len, texts)]}{''.join(texts)}".encode()).hexdigest()[:32]
+    return sha256(b"".join(map(str.encode, (str([*map(len, texts)]), *texts)))).hexdigest()[:32]
 
 
 def as_data(value: Any) -> Any:

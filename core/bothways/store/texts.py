@@ -18,7 +18,8 @@ NO_TEXT = 0
 _BLOCK_TEXTS = 256
 # Larger blocks compress a little better, and make it slower to read one text.
 _BLOCK_BYTES = 32_000
-_CACHED_BLOCKS = 64
+# Rankings and early stops read pairs in a random order.
+_CACHED_BLOCKS = 512
 _DIGEST_BYTES = 16
 _LOOKUPS_PER_QUERY = 900
 

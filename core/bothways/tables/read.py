@@ -30,17 +30,17 @@ def read_records(path: str | Path, *, expected: Collection[str]) -> Iterator[Rec
 
     The header is the row that holds most of the `expected` names. The caller checks for those it needs.
     """
-    with _explained(path):
+    with explained(path):
         yield from _records(_located(path), name_of(path), {column_name(name) for name in expected})
 
 
 def has_more_rows(path: str | Path, limit: int, *, expected: Collection[str]) -> bool:
     """True only if it certainly has. The rows of a file that seems to be under the limit are not parsed."""
-    with _explained(path):
+    with explained(path):
         located = _located(path)
         if (suffix := _suffix(located)) in (*_DELIMITED, *_JSON):
             mark = b"{" if suffix == ".json" else b"\n"
-            with _opened(located) as file:
+            with open_bytes(located) as file:
                 blocks = iter(partial(file.read, _BLOCK_BYTES), b"")
                 marks = next(blocks, b"").count(mark)
                 # Where the first block stands for the rest, a file that is far under the limit is not read on.
@@ -65,7 +65,7 @@ def name_of(path: str | Path) -> str:
 
 
 @contextmanager
-def _explained(path: str | Path) -> Iterator[None]:
+def explained(path: str | Path) -> Iterator[None]:
     name = name_of(path)
     try:
         yield
@@ -82,10 +82,10 @@ def _explained(path: str | Path) -> Iterator[None]:
 def _records(path: Path, source: str, expected: Set[str]) -> Iterator[Record]:
     suffix = _suffix(path)
     if suffix in _DELIMITED:
-        with TextIOWrapper(_opened(path), encoding="utf-8-sig", newline="") as file:
+        with TextIOWrapper(open_bytes(path), encoding="utf-8-sig", newline="") as file:
             yield from grid_records(*delimited_grid(file, source, expected), source)
     elif suffix in _JSON:
-        with TextIOWrapper(_opened(path), encoding="utf-8-sig") as file:
+        with TextIOWrapper(open_bytes(path), encoding="utf-8-sig") as file:
             yield from json_records(file, source, expected, lines=suffix != ".json")
     elif suffix == ".xlsx":
         from bothways.tables.workbook import workbook_records
@@ -108,7 +108,7 @@ def _suffix(path: Path) -> str:
     return inner if suffix == ".gz" and inner in (*_DELIMITED, *_JSON) else suffix
 
 
-def _opened(path: Path) -> Any:
+def open_bytes(path: Path) -> Any:
     return gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb")
 
 
