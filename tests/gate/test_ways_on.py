@@ -9,6 +9,7 @@ import pytest
 
 import bothways
 from bothways.gate.calibration import require_enough
+from bothways.gate.decision import decide
 from bothways.gate.people import settle
 from bothways.measure.labelling import labelling_of
 from bothways.measure.reviewers import measure_reviewers
@@ -202,6 +203,14 @@ def test_advice_names_the_run_once_it_is_not_the_latest():
     bothways.compare(rows(baseline=60), judge="recorded")
     command.bothways("report", first.run)
     assert f"`bothways gate {first.run} --policy worst-case`" in command.saved_report()["gate"]["next_step"]
+
+
+@pytest.mark.parametrize("counts", [{"candidate": 40, "flip_first": 40}, {"candidate": 5, "flip_first": 5}])
+@pytest.mark.parametrize("is_recorded", [True, False])
+def test_repeats_are_advised_only_for_a_judge_that_can_be_called(counts, is_recorded):
+    step = decide(replace(evidence(suite(**counts)), is_recorded=is_recorded)).next_step
+    assert "bothways audition" in step
+    assert ("--repeats" in step) != is_recorded
 
 
 def test_the_advised_labels_settle_it():

@@ -34,9 +34,7 @@ def verdict(model, task, a):
 
 @pytest.fixture
 def server():
-    with judge_server(lambda task, a, b: verdict(running.requests[-1]["model"], task, a)) as running:
-        # `decide` tells the model from the latest request.
-        Path("bothways.toml").write_text("concurrency = 1")
+    with judge_server(lambda task, a, b: verdict(running.model, task, a)) as running:
         yield running
 
 

@@ -16,10 +16,6 @@ from bothways.resolve.outcomes import JudgedPair
 _MOST_MORE_CASES = 10_000
 # When more labels than this are needed, trying another judge is quicker.
 _MANY_LABELS = 150
-_STEADIER_JUDGE = (
-    "For a steadier judge, `bothways audition` tries others and their panels, "
-    "and `--repeats 3` shows whether the flips are only noise."
-)
 _TOO_LONG = (
     "The invalid pairs do not fit the judge's context. Run again with a --judge that has a longer one."
 )
@@ -115,7 +111,7 @@ class _Adviser:
             max(round(size.limit - size.value), settling or 0), settles=settling is not None
         )
         if judge_failed:
-            return f"{cases} So far the judge fails its checks too. {_STEADIER_JUDGE}"
+            return f"{cases} So far the judge fails its checks too. {self._steadier_judge()}"
         people = self._let_people_decide() if size.value >= FEWEST_CASES else None
         return f"{people} {cases}" if people else cases
 
@@ -132,7 +128,7 @@ class _Adviser:
             return self._go_on_labelling()
         if step := self._decide_by_worst_case() or self._after_all_labels():
             return step
-        steps = [self._let_people_decide(), _STEADIER_JUDGE]
+        steps = [self._let_people_decide(), self._steadier_judge()]
         many_labels = (self._gate.more_labels or 0) > _MANY_LABELS
         return " ".join(filter(None, reversed(steps) if many_labels else steps))
 
@@ -221,6 +217,12 @@ class _Adviser:
             return None
         needed = self._cases_to_settle(final_findings(self._evidence))
         return f"{self._add_cases(needed)} Then label them too." if needed else self._too_close()
+
+    def _steadier_judge(self) -> str:
+        step = "For a steadier judge, `bothways audition` tries others and their panels"
+        if self._evidence.is_recorded:
+            return f"{step}."
+        return f"{step}, and `--repeats 3` shows whether the flips are only noise."
 
     def _too_close(self) -> str:
         other_rule = self._command("gate", "--release no-regression")

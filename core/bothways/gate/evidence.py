@@ -22,6 +22,8 @@ class Evidence:
     controls: Controls | None = None
     # For the next step: the commonest finish reason of the invalid replies or, without one, the judge's provider.
     invalid_cause: str | None = None
+    # The verdicts came with the pairs, so there is no judge to ask again.
+    is_recorded: bool = False
     # The run's id, if a command needs it.
     run: str = ""
 
