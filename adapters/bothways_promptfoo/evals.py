@@ -16,7 +16,7 @@ from bothways.limits import MAX_PAIRS
 from bothways_promptfoo.documents import WRITE_JSON, too_deep
 from bothways_promptfoo.file_vars import is_file
 from bothways_promptfoo.model import Cell, Column, Head, parsed
-from bothways_promptfoo.results import Json, Results
+from bothways_promptfoo.results import Json, Results, format_of
 from bothways_promptfoo.suite import is_expandable
 
 
@@ -84,7 +84,7 @@ class Eval:
 
     def pending(self, column: int) -> int:
         """The rows that this column would have had if the whole suite had run."""
-        if self.path.suffix.lower() in (".csv", ".tsv"):
+        if format_of(self.path) in (".csv", ".tsv"):
             # A CSV does not say why a cell is empty.
             return 0
         rows = max(self.planned_rows or 0, self.last_test + 1)

@@ -6,6 +6,7 @@ from pathlib import Path
 from bothways.errors import InputError
 from bothways.pairs.outputs import Variant
 from bothways.pairs.settings import SourceSettings
+from bothways.tables.read import STANDARD_INPUT
 from bothways_promptfoo.evals import Eval
 from bothways_promptfoo.process import Promptfoo, scratch
 from bothways_promptfoo.results import IsConfigError
@@ -36,4 +37,8 @@ def pull(settings: SourceSettings, locator: str, *, alone: bool) -> list[Variant
 def _is_eval_id(locator: str) -> bool:
     if not locator:
         raise InputError("Write promptfoo:FILE, promptfoo:EVAL_ID or promptfoo:latest.")
+    if locator == STANDARD_INPUT:
+        raise InputError(
+            "Promptfoo's results cannot be read from standard input. Save them, and give promptfoo:FILE."
+        )
     return not any(mark in locator for mark in "./\\")

@@ -1,12 +1,14 @@
 """Reads each of Promptfoo's output formats as results version 3: a stream of cells, and a head."""
 
 from collections.abc import Iterator
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any, TextIO, TypeAlias
 
 import yaml
 
 from bothways.errors import InputError
+from bothways.tables.read import explained, open_bytes
 from bothways_promptfoo.documents import WRITE_JSON, Document, JsonDocument, YamlDocument, too_deep
 from bothways_promptfoo.file_vars import JAVASCRIPT
 from bothways_promptfoo.suite import Suite
@@ -36,17 +38,15 @@ class Results:
         self._path, self._name = path, name
 
     def cells(self) -> Iterator[Any]:
-        try:
-            with self._path.open(encoding="utf-8-sig", newline="") as file:
-                yield from self._read(file, self._path.suffix.lower())
-        except UnicodeDecodeError:
-            raise InputError(f"{self._name} is not UTF-8 text. {WRITE_JSON}") from None
-        except yaml.YAMLError as error:
-            raise InputError(f"{self._name} is not valid YAML: {error}. {WRITE_JSON}") from None
-        except RecursionError:
-            raise too_deep(self._name) from None
-        except OSError as error:
-            raise InputError(f"Cannot read {self._name}: {error.strerror}. Check the path.") from None
+        with explained(self._name), TextIOWrapper(open_bytes(self._path), "utf-8-sig", newline="") as file:
+            try:
+                yield from self._read(file, format_of(self._path))
+            except UnicodeDecodeError:
+                raise InputError(f"{self._name} is not UTF-8 text. {WRITE_JSON}") from None
+            except yaml.YAMLError as error:
+                raise InputError(f"{self._name} is not valid YAML: {error}. {WRITE_JSON}") from None
+            except RecursionError:
+                raise too_deep(self._name) from None
 
     def at(self, path: str) -> Any:
         return value_at(self.head, path)
@@ -104,6 +104,11 @@ class Results:
                 yield from ((path, item) for item in items)
             else:
                 into[key] = document.read()
+
+
+def format_of(path: Path) -> str:
+    """The file's suffix, or the one before `.gz`."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def value_at(value: Any, path: str) -> Any:

@@ -1,6 +1,7 @@
 """Results files as they are saved, damaged and oversized."""
 
 import csv
+import gzip
 import io
 import json
 import tracemalloc
@@ -73,6 +74,21 @@ def test_each_form_gives_the_same_outputs(name):
     assert pulled(name, FORMS[name]) == EXPECTED
 
 
+@pytest.mark.parametrize("name", FORMS)
+def test_each_form_may_be_compressed(name):
+    assert pulled(f"{name}.gz", gzip.compress(FORMS[name].encode())) == EXPECTED
+
+
+def test_an_empty_cell_of_a_compressed_csv_is_not_pending():
+    Path("e.CSV.GZ").write_bytes(gzip.compress(as_csv([*ROWS[:2], [*ROWS[2][:7], *[""] * 6]]).encode()))
+    assert [each.pending for each in PromptfooAdapter(Settings()).pull("e.CSV.GZ", alone=True)] == [0, 0]
+
+
+def test_standard_input_is_refused_and_not_taken_for_an_eval():
+    with pytest.raises(InputError, match="standard input"):
+        PromptfooAdapter(Settings()).pull("-", alone=True)
+
+
 values = st.recursive(
     st.text(st.characters())
     | st.integers()
@@ -127,6 +143,8 @@ REFUSED = {
     "unnumbered.json": (JSON.replace("testIdx", "other"), r"result 1 .*testIdx"),
     "table.json": ('{"results": {"version": 2, "table": {"body": [{}]}}}', "row 1 of results.table"),
     "utf16.json": (JSON.encode("utf-16"), "not UTF-8"),
+    "plain.json.gz": (JSON, "not a whole gzip file"),
+    "cut.json.gz": (gzip.compress(JSON.encode())[:-40], "not a whole gzip file"),
     "deep.json": ('{"results": {"results": [' + "[" * 100_000, "nested over"),
     "deep.yaml": ("results: " + "{a: " * 5000, "nested over"),
     "laughs.yaml": (LAUGHS, "over 1,000,000 parts"),
