@@ -28,6 +28,8 @@ Origin: TypeAlias = Literal["file", "variable", "argument"]
 # Why a person was shown the pair: its case was drawn at random, or the judge could not settle it.
 LabelOrigin: TypeAlias = Literal["sample", "inconsistent"]
 
+# The judge that stands for verdicts which are already in the source.
+RECORDED = "recorded"
 # The criterion of a run that names none.
 OVERALL = ""
 
@@ -55,3 +57,8 @@ class ReviewLabel(NamedTuple):
     origin: LabelOrigin
     # In UTC and ISO form, so that the texts sort by time.
     created: str
+
+
+def is_recorded(judge: object) -> bool:
+    """Whether a JUDGE, as a user may spell it, is `recorded` or `recorded:NAME`."""
+    return isinstance(judge, str) and judge.partition(":")[0].strip().lower() == RECORDED

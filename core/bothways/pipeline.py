@@ -14,6 +14,7 @@ from bothways.gate.calibration import Calibration
 from bothways.gate.rules import Rules
 from bothways.judges.base import Judge, JudgeIdentity
 from bothways.judges.registry import OneJudge, load_judge
+from bothways.model import RECORDED, is_recorded
 from bothways.platforms.adapter import Receipt
 from bothways.platforms.fitness import refuse_unfit_for_criteria
 from bothways.platforms.planned import check_push
@@ -54,8 +55,6 @@ JudgeChoice: TypeAlias = OneJudge | Sequence[OneJudge] | None
 Wait: TypeAlias = Callable[[Coroutine[Any, Any, Any]], Any]
 # One candidate's report, the reports of several together, or what a push wrote.
 Announcement: TypeAlias = RunView | list[Report] | Receipt
-
-_RECORDED = "recorded"
 
 
 @dataclass
@@ -98,24 +97,26 @@ class Pipeline:
         sources: Sequence[Source],
         candidates: Sequence[str] = (),
         *,
-        aside: bool = False,
+        not_latest: bool = False,
         push: bool = False,
     ) -> list[Run]:
         """A run for each candidate, with its pairs and plan in the store. All input is checked before any call."""
         self._refuse_conflicts()
         found = matchups(sources, self.settings, candidates)
-        return [self.plan(matchup, candidates=len(found), aside=aside, push=push) for matchup in found]
+        return [
+            self.plan(matchup, candidates=len(found), not_latest=not_latest, push=push) for matchup in found
+        ]
 
     def plan(
         self,
         matchup: Matchup | Pulled,
         *,
         candidates: int = 1,
-        aside: bool = False,
+        not_latest: bool = False,
         push: bool = False,
         may_be_empty: bool = False,
     ) -> Run:
-        """Pull one match-up into a new run. A run that is set `aside` is not what `latest` means."""
+        """Pull one match-up into a new run."""
         run = self._reserved.pop() if self._reserved else self.store.runs.start()
         self._planned.append(run)
         recorded = self.judge is None
@@ -138,7 +139,7 @@ class Pipeline:
             rules=calibrated(settings.rules, limits_set(set_by), calibration, identity.fingerprint),
             set_by=set_by,
             calibration=calibration and calibration.model_dump(mode="json"),
-            aside=aside,
+            not_latest=not_latest,
             pairs_digest=stored.pairs_digest,
             masked=stored.masked,
             candidates=candidates,
@@ -194,10 +195,7 @@ class Pipeline:
     @cached_property
     def judge(self) -> Judge | None:
         """None for recorded verdicts."""
-        choice = self._choice
-        if isinstance(choice, str) and choice.partition(":")[0].strip().lower() == _RECORDED:
-            return None
-        return load_judge(choice, self.settings)
+        return None if is_recorded(self._choice) else load_judge(self._choice, self.settings)
 
     def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
         return progress_bar(total, wanted=self.settings.progress)
@@ -213,7 +211,7 @@ class Pipeline:
     def _recorded_identity(self, stored: Stored) -> JudgeIdentity:
         named = str(self._choice).partition(":")[2].strip()
         model = named or stored.recorded_by or PurePath(stored.candidate.source).stem
-        return JudgeIdentity(provider=_RECORDED, model=model)
+        return JudgeIdentity(provider=RECORDED, model=model)
 
     def _first_rules(self, plan: Plan, result: Result) -> Rules | None:
         """The rules under which these verdicts were first seen: a rerun from the store tests nothing afresh."""

@@ -9,7 +9,7 @@ from tests.core.helpers import PASSING, run
 from tests.support import command
 from tests.support.command import saved_report
 from tests.support.judge_server import as_json, judge_server
-from tests.support.pairs import scripted
+from tests.support.pairs import rows, scripted
 
 COMPLETION = {"model": "gpt-4o", "choices": [{"message": {"role": "assistant", "content": "Yes"}}]}
 MESSAGE = {
@@ -90,6 +90,12 @@ def test_a_404_for_one_pair_makes_only_that_pair_invalid():
     with judge_server(judge):
         report = bothways.compare(PASSING, judge="openai:any")
     assert (report.outcomes["invalid"], report.passed) == (1, True)
+
+
+def test_recorded_verdicts_are_not_advised_to_repeat():
+    run(made=rows(candidate=20, baseline=20, flip_first=20))
+    gate = saved_report()["gate"]
+    assert (gate["decision"], "--repeats" in gate["next_step"]) == ("judge_unreliable", False)
 
 
 def test_a_link_needs_its_platform():

@@ -66,7 +66,7 @@ def prepared(pipeline: Pipeline, sources: Sequence[Source], cases: int) -> Itera
         raise InputError(f"An audition takes at most {MAX_JUDGES} judges. Leave some out.")
     names = [with_public_urls(name) for name in (chosen if isinstance(chosen, list) else [str(chosen)])]
     try:
-        run, *others = pipeline.prepare(sources, aside=True)
+        run, *others = pipeline.prepare(sources, not_latest=True)
         if others:
             raise InputError("An audition takes one candidate. Choose it with --candidate.")
         session = Session(judge, pipeline.store, pipeline.settings)
@@ -81,7 +81,7 @@ def prepared(pipeline: Pipeline, sources: Sequence[Source], cases: int) -> Itera
         raise
     # After any other failure the run stays, so that the next audition continues it. This one has done so.
     for earlier in list(pipeline.store.runs.earlier(run)):
-        if earlier.plan and earlier.plan.aside and not (earlier.result or pipeline.settings.dry_run):
+        if earlier.plan and earlier.plan.not_latest and not (earlier.result or pipeline.settings.dry_run):
             pipeline.store.runs.discard(earlier)
     pipeline.discard_runs()
 

@@ -38,7 +38,7 @@ def judged(pipeline: Pipeline, sources: Sequence[str], against: RunView | None) 
         replace(pipeline, settings=pipeline.settings.model_copy(update=_IN_FULL)),
     )
     try:
-        run, *others = pipeline.prepare(sources, aside=True)
+        run, *others = pipeline.prepare(sources, not_latest=True)
         assert run.plan
         if others:
             raise InputError("`calibrate` takes one candidate. Choose it with --candidate.")

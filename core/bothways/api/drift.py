@@ -7,6 +7,7 @@ from bothways.judges.base import Judge, JudgeIdentity
 from bothways.judges.registry import load_judge
 from bothways.measure.drift import VerdictDrift, measure_drift
 from bothways.measure.paired import Match, matched
+from bothways.model import is_recorded
 from bothways.pipeline import Pipeline, write_view
 from bothways.report.assess import assess
 from bothways.report.view import RunView
@@ -112,7 +113,7 @@ def judged_again(before: RunView, settings: Settings, named: list[str] | None) -
     store, (plan, _) = before.store, finished(before.run)
     settings = settings.model_copy(update=_AFRESH)
     judge = _judge_for(plan.judge, settings, named)
-    changed = {"judge": judge.identity, "cacheable": judge.cacheable, "repeats": 1, "aside": True}
+    changed = {"judge": judge.identity, "cacheable": judge.cacheable, "repeats": 1, "not_latest": True}
     planned = later_plan(plan.model_copy(update=changed), settings)
     run = store.runs.start()
     run.plan = planned
@@ -125,7 +126,7 @@ def judged_again(before: RunView, settings: Settings, named: list[str] | None) -
 def _judge_for(earlier: JudgeIdentity, settings: Settings, named: list[str] | None) -> Judge:
     as_before = [member.name for member in earlier.members] or earlier.name
     choice = named or (settings.judge if earlier.provider != "recorded" else None) or as_before
-    if (choice if isinstance(choice, str) else choice[0]).lower().startswith("recorded"):
+    if is_recorded(choice):
         raise InputError("Recorded verdicts cannot be given again. Name a second run, or a --judge to call.")
     judge = load_judge(choice, settings)
     if not named and (changes := _differences(earlier, judge.identity)):

@@ -6,6 +6,7 @@ from bothways.errors import InputError, ServiceError
 from bothways.judges.base import Judge, Messages, Presentation
 from bothways.judges.prices import estimate_tokens
 from bothways.judges.registry import load_judge
+from bothways.model import is_recorded
 from bothways.report.explanations import Themes
 from bothways.report.themes import find_themes, groups_of
 from bothways.report.view import RunView
@@ -68,7 +69,7 @@ def _writer(view: RunView, settings: Settings) -> Judge:
     """The model that the settings name, or else the one that judged the run."""
     judge = view.report.judge
     own = next((each for each in judge.members or [judge] if each.provider not in _NOT_MODELS), None)
-    chosen = None if str(settings.judge).startswith("recorded") else settings.judge
+    chosen = None if is_recorded(settings.judge) else settings.judge
     name = chosen or (own and own.name)
     writer = load_judge(name, settings).writer() if name else None
     if writer is None:

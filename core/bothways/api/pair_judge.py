@@ -15,6 +15,7 @@ from bothways.api.keywords import Keywords
 from bothways.errors import InputError
 from bothways.judges.base import Reply
 from bothways.judges.registry import load_judge
+from bothways.judges.votes import verdict_on
 from bothways.model import ORDERS, OVERALL, Order, Policy
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
@@ -124,8 +125,7 @@ def _on_criterion(
     judged = JudgedPair(case=pair.case, identical=pair.identical)
     if replies:
         judged.baseline_first, judged.candidate_first = (
-            replies[order].verdicts.get(criterion, "INVALID") if criterion else replies[order].verdict
-            for order in ORDERS
+            verdict_on(replies[order], criterion) for order in ORDERS
         )
     return row_score(judged, replies, policy, criterion=criterion)
 

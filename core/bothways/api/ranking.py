@@ -152,7 +152,7 @@ def _fixture(
 def _planned(pipeline: Pipeline, matchup: Matchup, candidates: int) -> tuple[Run, list[Skipped]]:
     # A run of its own, which leaves the placeholder as it is.
     pipeline.reserve()
-    run = pipeline.plan(matchup, candidates=candidates, aside=True, may_be_empty=True)
+    run = pipeline.plan(matchup, candidates=candidates, not_latest=True, may_be_empty=True)
     return run, list(pipeline.store.pairs.skipped(run))
 
 
@@ -163,7 +163,7 @@ def _finished_views(pipeline: Pipeline, tournament: Tournament) -> list[RunView]
         if (result := tournament.result_of(meeting)) is None:
             unreached.append(run)
             continue
-        meeting.work.plan.aside = run is not tournament.gated_run
+        meeting.work.plan.not_latest = run is not tournament.gated_run
         pipeline.finish(run, result)
         views.append(assess(pipeline.store, run, judge_calls=result.usage.calls))
     pipeline.store.runs.discard(*unreached)

@@ -3,8 +3,8 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from bothways.cli import options
-from bothways.cli.drift import write_json
 from bothways.cli.guard import say
+from bothways.cli.show import write_json
 from bothways.errors import GateError
 
 _FILE = "audition.json"

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from bothways.cli import options
-from bothways.cli.drift import judge_lines, pair_lines, shift_line, write_json
+from bothways.cli.drift import judge_lines, pair_lines, shift_line
 from bothways.cli.guard import say
+from bothways.cli.show import write_json
 from bothways.errors import GateError, InputError
 
 if TYPE_CHECKING:

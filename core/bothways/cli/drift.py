@@ -5,13 +5,10 @@ from typer import Argument, Exit, Option
 
 from bothways.cli import options
 from bothways.cli.guard import say
+from bothways.cli.show import write_json
 from bothways.errors import GateError, InputError
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-    from pydantic import BaseModel
-
     from bothways.api.drift import Between, Drift
     from bothways.measure.paired import PairOutcomes, Shift
 
@@ -54,13 +51,6 @@ def drift(
     say("\n".join([*_lines(found), f"Wrote {settings.out / _FILE}."]))
     if found.decision != "steady":
         raise Exit(GateError.exit_status)
-
-
-def write_json(model: "BaseModel", path: "Path") -> None:
-    from bothways.tables.atomic import replacing
-
-    with replacing(path) as file:
-        file.write(model.model_dump_json(indent=2).encode() + b"\n")
 
 
 def judge_lines(runs: "Between") -> Iterator[str]:

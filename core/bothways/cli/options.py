@@ -143,8 +143,6 @@ def arguments(assignments: list[str] | None, **flags: Any) -> dict[str, Any]:
         for theirs, _, ours in (item.rpartition("=") for item in flags.get("label_values") or ())
     }
     flags["criteria"] = {name: text or {} for name, text in _assigned(flags.get("criteria")).items()}
-    if isinstance(judges := flags.get("judge"), list) and len(judges) == 1:
-        flags["judge"] = judges[0]
     chosen = {name: value for name, value in flags.items() if value not in (None, [], {})}
     return overlaid(given, {name: value for name, value in chosen.items() if name in Settings.model_fields})
 

@@ -8,6 +8,7 @@ from bothways.errors import InputError
 from bothways.judges.base import Judge
 from bothways.judges.panel import Panel
 from bothways.judges.settings import PROMPT_SETTINGS, JudgeSettings
+from bothways.model import is_recorded
 
 OneJudge: TypeAlias = str | Callable[..., Any] | Judge
 
@@ -20,7 +21,7 @@ def load_judge(judge: OneJudge | Sequence[OneJudge] | None, settings: JudgeSetti
         return _load_one(judge, settings)
     if len(judge) < 2:
         return _load_one(judge[0] if judge else None, settings)
-    if "recorded" in judge:
+    if any(map(is_recorded, judge)):
         raise InputError("`recorded` cannot join a panel, whose members must be asked. Use it by itself.")
     # In a mixed panel, the prompt's settings are meant for the members that are given a prompt.
     for_functions = settings

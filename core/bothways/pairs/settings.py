@@ -7,6 +7,7 @@ from pydantic import Field
 from bothways.criteria import CriteriaSettings
 from bothways.errors import InputError
 from bothways.limits import MAX_PAIRS
+from bothways.model import is_recorded
 from bothways.section import M, RequestSettings, validated
 from bothways.tables.moments import TypedMoment
 
@@ -55,7 +56,7 @@ class SourceSettings(RequestSettings, CriteriaSettings):
     def recorded(self) -> bool:
         """The verdicts are to come from the source. The whole settings have a `judge`; this section has none."""
         judge = getattr(self, "judge", None)
-        return isinstance(judge, str) and judge.partition(":")[0].strip().lower() == "recorded"
+        return is_recorded(judge)
 
     def too_many_pairs(self, source: str) -> InputError:
         return InputError(

@@ -65,8 +65,6 @@ class Push:
     figures: Mapping[str, float | None] = field(default_factory=dict)
     decision: str = ""
     baseline_name: str = ""
-    # The baseline's SOURCE. With its name, it tells one baseline from another.
-    baseline_source: str = ""
 
     def __post_init__(self) -> None:
         report = self.report
@@ -79,8 +77,7 @@ class Push:
             "slot_a_share": report.slot_a_share,
         }
         self.decision = self.decision or report.gate.decision
-        if not self.baseline_name:
-            self.baseline_name, self.baseline_source = report.baseline.name, report.baseline.source
+        self.baseline_name = self.baseline_name or report.baseline.name
 
     @property
     def base_prefix(self) -> str:
@@ -111,7 +108,6 @@ class PlannedPush:
     baseline: Any
     rows: Sequence[PlannedRow]
     baseline_name: str
-    baseline_source: str
     base_prefix: str = "bothways"
     criteria: Sequence[str] = ()
     # True if any number of rows may stay unjudged, as after an early stop.

@@ -29,7 +29,6 @@ def check_push(store: Store, run: Run, settings: SourceSettings, *, partial: boo
             baseline=plan.baseline.ref if plan.baseline.platform == plan.candidate.platform else None,
             rows=rows,
             baseline_name=plan.baseline.name,
-            baseline_source=plan.baseline.source,
             base_prefix=plan.prefix,
             criteria=list(settings.criteria),
             partial=partial,

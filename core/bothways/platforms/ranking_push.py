@@ -23,7 +23,7 @@ from bothways.swap.matchups import Fixture, Meeting
 from bothways.swap.tournament import Tournament
 
 # What a platform is told in place of a baseline and its source.
-_OPPONENTS, _SOURCE = "the other variants", "ranking"
+_OPPONENTS = "the other variants"
 _RESULT_WORDS = {1.0: "won", 0.5: "tied", 0.0: "lost", None: "unresolved"}
 
 
@@ -74,7 +74,6 @@ def check_ranking_push(
             baseline=None,
             rows=[PlannedRow(candidate=ref, win=True, flip=True) for ref in refs],
             baseline_name=_OPPONENTS,
-            baseline_source=_SOURCE,
             base_prefix=fixture.run.plan.prefix,
             criteria=list(settings.criteria),
             partial=is_race,
@@ -110,7 +109,6 @@ def ranking_pushes(
                     figures=_figures(standings, variant.name, scores),
                     decision=_standing(standings, variant.name),
                     baseline_name=_OPPONENTS,
-                    baseline_source=_SOURCE,
                 )
             )
     return pushes

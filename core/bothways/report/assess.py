@@ -21,7 +21,7 @@ from bothways.measure.panel import Member, measure_member
 from bothways.measure.reviewers import measure_reviewers
 from bothways.measure.single_order import measure_single_order
 from bothways.measure.verbosity import measure_verbosity
-from bothways.model import ORDERS, OVERALL, VERDICTS, Verdict
+from bothways.model import ORDERS, OVERALL, RECORDED, VERDICTS, Verdict
 from bothways.pairs.render import digest
 from bothways.report.causes import loss_causes
 from bothways.report.explanations import Themes
@@ -116,7 +116,11 @@ def _view(
     scope, policy, method = evidence.scope, evidence.rules.policy, evidence.scope.intervals
     invalid = _invalid_replies(store, run, criterion, scope.counted)
     causes = Counter(reply.finish_reason or about_run["judge"].provider for reply in invalid).most_common(1)
-    evidence = replace(evidence, invalid_cause=causes[0][0] if causes else None)
+    evidence = replace(
+        evidence,
+        invalid_cause=causes[0][0] if causes else None,
+        is_recorded=about_run["judge"].provider == RECORDED,
+    )
     gate, labelling = decide(evidence), evidence.labelling
     categories = by_category(scope.measured, policy, method)
     uncategorised = [pair for pair in scope.measured if pair.category is None] if categories else []

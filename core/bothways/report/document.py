@@ -173,7 +173,7 @@ def variant_names(report: Report) -> tuple[str, str]:
 
 
 def _check_line(check: Check, report: Report) -> CheckLine:
-    blocks = check.result in ("fail", "undecided") and not report.passed
+    blocks = check.is_blocking and not report.passed
     is_rate = check.name in _RATES
     return CheckLine(
         name=check.name,

@@ -76,7 +76,7 @@ class Pruning:
 
 def _old(newest_first: list[Run], keep: int | None, days: int | None) -> list[Run]:
     """The run that `latest` means is never old, or an earlier pass could take its place."""
-    latest = next((run for run in newest_first if not (run.plan and run.plan.aside)), None)
+    latest = next((run for run in newest_first if not (run.plan and run.plan.not_latest)), None)
     # A command that was refused leaves an empty run, which must not use up a place.
     kept = {run.number for run in [run for run in newest_first if run.plan][: keep or 0]}
     now = datetime.now(UTC)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from bothways.errors import InputError, ServiceError
 from bothways.gate.checks import Controls
@@ -24,14 +24,16 @@ class StoredVariant(BaseModel):
 class Plan(BaseModel):
     """Saved before the first call."""
 
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
     baseline: StoredVariant
     candidate: StoredVariant
     judge: JudgeIdentity
     rules: Rules
     # The rules, and the calibration file, that each place set.
     set_by: dict[Origin, dict[str, Any]] = {}
-    # Made by `calibrate` or `drift`, and so not what `latest` means while there is another run.
-    aside: bool = False
+    # Made by a command such as `calibrate`, and so not what `latest` means while there is another run.
+    not_latest: bool = Field(False, validation_alias="aside", serialization_alias="aside")
     # Without the cache, only verdicts past this number count.
     fresh_after: int | None = None
     # Whether the fingerprint captures the judge.

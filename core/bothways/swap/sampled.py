@@ -42,7 +42,7 @@ class SampledSwap:
             return objection
         await judging.judge([(work, list(chain.from_iterable(cases[: self.cases])))])
         checks = (check for gate in self._gates(work) for check in gate.checks if check.about != "release")
-        if any(check.result in ("fail", "undecided") for check in checks):
+        if any(check.is_blocking for check in checks):
             return "the judge did not pass on the swap sample"
         rest = list(chain.from_iterable(cases[self.cases :]))
         await judging.judge([(work, rest)], partial(random_order, seed=work.plan.seed))
