@@ -94,7 +94,7 @@ def recorded(folder):
     row(
         "100,000 recorded pairs, all reports",
         f"{cost.seconds:.1f} s, {cost.megabytes:.0f} MB",
-        "10 s, 300 MB",
+        "Half the time of 0.1.0; 300 MB",
     )
 
 

@@ -1,11 +1,8 @@
 """Streams a match-up's pairs into the store, so that all input is checked before any call."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from typing import NamedTuple
 
 import orjson
@@ -101,11 +98,10 @@ def pull(
     else:
         stored, maker, items = _from_variants(matchup, settings)
     try:
-        with _one_behind() as behind:
-            for chunk in chunks(items, most=_CHUNK_PAIRS, size=_characters, room=_CHUNK_CHARACTERS):
-                behind(partial(_save, store, run, *_sorted_out(chunk, stored)))
-                if stored.pairs > settings.max_pairs:
-                    raise settings.too_many_pairs(stored.candidate.source)
+        for chunk in chunks(items, most=_CHUNK_PAIRS, size=_characters, room=_CHUNK_CHARACTERS):
+            _save(chunk, stored, store, run)
+            if stored.pairs > settings.max_pairs:
+                raise settings.too_many_pairs(stored.candidate.source)
         # A candidate that failed every case has lost, and gets its decision.
         if not (stored.pairs or may_be_empty or (stored.unanswered and not recorded)):
             raise InputError(_nothing_to_judge(stored.candidate.source, stored.skipped))
@@ -232,27 +228,7 @@ def _characters(item: Item) -> int:
     return len(made.task) + len(made.baseline) + len(made.candidate) + len(context)
 
 
-@contextmanager
-def _one_behind() -> Iterator[Callable[[Callable[[], None]], None]]:
-    """Runs each step in a thread while the caller prepares the next. SQLite and zstd need no interpreter lock."""
-    running: list[Future[None]] = []
-
-    def wait() -> None:
-        if running:
-            running.pop().result()
-
-    def start(step: Callable[[], None]) -> None:
-        wait()
-        running.append(thread.submit(step))
-
-    with ThreadPoolExecutor(1) as thread:
-        yield start
-        wait()
-
-
-def _sorted_out(
-    chunk: list[Item], stored: Stored
-) -> tuple[list[tuple[int, Pair]], list[Skipped], dict[Judgment, Reply]]:
+def _save(chunk: list[Item], stored: Stored, store: Store, run: Run) -> None:
     pairs: list[tuple[int, Pair]] = []
     skipped: list[Skipped] = []
     recorded: dict[Judgment, Reply] = {}
@@ -267,16 +243,6 @@ def _sorted_out(
             recorded[Judgment(stored.pairs, "candidate_first")] = _reply(verdicts[1])
         pairs.append((stored.pairs, made))
         stored.count(made)
-    return pairs, skipped, recorded
-
-
-def _save(
-    store: Store,
-    run: Run,
-    pairs: list[tuple[int, Pair]],
-    skipped: list[Skipped],
-    recorded: dict[Judgment, Reply],
-) -> None:
     store.pairs.add(run, pairs, skipped)
     store.verdicts.record(run, recorded)
 

@@ -32,6 +32,7 @@ _JSON_ONLY = (
     "panel",
     "criteria",
 )
+_NESTED = {dict, list}
 _KEYS = {order: (f"verdict_{order}", f"raw_{order}", f"call_{order}") for order in ORDERS}
 
 
@@ -84,14 +85,10 @@ def _flat(row: Row) -> Row:
 
 
 def _cells(row: Row, columns: Sequence[str]) -> list[object]:
-    return [
-        printable(value)
-        if (kind := type(value)) is str
-        else printable(orjson.dumps(value).decode())
-        if kind is dict or kind is list
-        else value
-        for value in map(row.get, columns)
+    values = [
+        orjson.dumps(each).decode() if type(each) in _NESTED else each for each in map(row.get, columns)
     ]
+    return [printable(each) if type(each) is str else each for each in values]
 
 
 def _pair_row(entry: PairEntry) -> Row:

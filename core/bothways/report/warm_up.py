@@ -10,9 +10,9 @@ from bothways.report.html import load_report_templates
 
 T = TypeVar("T")
 
-# Each holds up the replies for less than a tenth of a second, so they are kept apart.
+# Each holds up the replies for up to a tenth of a second, so they are kept apart.
 _STEPS = (partial(import_module, "numpy"), partial(import_module, "scipy.special"), load_report_templates)
-_PAUSE_SECONDS = 0.1
+_PAUSE_SECONDS = 0.45
 
 
 async def warming_up(judging: Awaitable[T]) -> T:

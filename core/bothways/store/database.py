@@ -54,7 +54,7 @@ def open_store(home: Path) -> Iterator[Store]:
 def open_file(path: Path) -> Iterator[Store]:
     try:
         with closing(sqlite3.connect(path, timeout=_LOCK_SECONDS, check_same_thread=False)) as connection:
-            connection.execute("PRAGMA cache_size = -32000")
+            connection.execute("PRAGMA cache_size = -16000")
             _use_write_ahead_log(connection)
             migrate(connection, str(path))
             texts = Texts(connection)

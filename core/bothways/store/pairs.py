@@ -12,7 +12,7 @@ import orjson
 from pydantic_core import from_json, to_json
 
 from bothways.judges.base import Reply
-from bothways.model import OVERALL, Order
+from bothways.model import LABELS, OVERALL, Order
 from bothways.pairs.pair import Pair, Skipped
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.labels import Labels, label_criterion
@@ -29,6 +29,8 @@ _DETAILS = {field.name: field.default for field in fields(Pair) if field.name no
 _NO_DETAILS = tuple(_DETAILS.values())
 _texts_of, _details_of = attrgetter(*_TEXTS), attrgetter(*_DETAILS)
 _PAIRS_PER_QUERY = 200
+# One object for each word, and not one for each pair.
+_LABELS = {label: label for label in LABELS}
 
 
 class ShownPair(NamedTuple):
@@ -106,7 +108,7 @@ class Pairs:
                 id=row_id,
                 case=case,
                 category=category and sys.intern(category),
-                label=label and sys.intern(label),
+                label=_LABELS.get(label),
                 baseline_length=baseline_length,
                 candidate_length=candidate_length,
                 identical=bool(identical),

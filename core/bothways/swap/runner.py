@@ -16,8 +16,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _SAVE_EVERY = 500
-# Calls that start together are answered together, and then queue for the CPU in every round. Waves avoid that.
-_WAVE, _WAVE_SECONDS = 16, 0.008
+# Calls that start together are answered together, and then queue for the CPU in every round.
+_STARTED_AT_ONCE, _SECONDS_BETWEEN_STARTS = 16, 0.00075
 # Failures in a row that end the run: fewer while the judge has never answered.
 _PATIENCE_AT_START, _PATIENCE = 8, 64
 # An early stop wastes the cases in flight, so they stay a small share of those judged.
@@ -52,7 +52,8 @@ class Runner:
                     break
             emptied.set()
 
-        await together(work(number // _WAVE * _WAVE_SECONDS) for number in range(self._members.concurrency))
+        turns = (max(0, number + 1 - _STARTED_AT_ONCE) for number in range(self._members.concurrency))
+        await together(work(turn * _SECONDS_BETWEEN_STARTS) for turn in turns)
         self._finish()
 
     async def judge_until(
