@@ -3,7 +3,6 @@
 It needs the PRD verdicts in ../shared/judge-data. The draws are seeded, so the figures do not depend on the machine.
 """
 
-import random
 from statistics import median
 
 from tests.support import recorded
@@ -36,7 +35,9 @@ def judges(people):
             same = sum(decision == people[name] for name, decision in decisions.items())
             still_open = sum(people[name] not in DECIDED for name in decisions)
             against = len(decisions) - same - still_open
-            print(f"| {', '.join(members)} | `{policy}` | {len(decisions)} | {same} | {against} | {still_open} |")
+            print(
+                f"| {', '.join(members)} | `{policy}` | {len(decisions)} | {same} | {against} | {still_open} |"
+            )
 
 
 def settling(people):
@@ -64,7 +65,9 @@ def main():
         name: gate(recorded.as_people_judged(pairs)).decision
         for name, pairs in recorded.prd_comparisons("gpt-4").items()
     }
-    print(f"\nPeople's labels decide {sum(each in DECIDED for each in people.values())} of the {len(people)}.")
+    print(
+        f"\nPeople's labels decide {sum(each in DECIDED for each in people.values())} of the {len(people)}."
+    )
     judges(people)
     settling(people)
 

@@ -37,9 +37,14 @@ def main(suites):
     for policy in ("tie", "worst-case"):
         for categories in (0, 5):
             for cases in (200, 1000, 5000):
-                ratios, wrong = zip(*(saving(pairs, cases, each, categories, policy, suites) for each in RATED), strict=True)
+                ratios, wrong = zip(
+                    *(saving(pairs, cases, each, categories, policy, suites) for each in RATED), strict=True
+                )
                 cells = " | ".join(f"{ratio:.1f}" for ratio in (*ratios, geometric_mean(ratios[::2])))
-                print(f"| `{policy}` | {categories} | {cases:,} | {cells} | {sum(wrong)} of {3 * suites} |", flush=True)
+                print(
+                    f"| `{policy}` | {categories} | {cases:,} | {cells} | {sum(wrong)} of {3 * suites} |",
+                    flush=True,
+                )
 
 
 if __name__ == "__main__":
