@@ -50,7 +50,7 @@ def progress_of(
     }
     ended = [root for root in roots if not root.is_running]
     running = sum(root.is_running and root.id not in superseded for root in roots)
-    return Progress(ended, superseded, suite, running + len(expected - delivered(attempts, starts[-1])))
+    return Progress(ended, superseded, suite, running + len(expected - delivered(attempts, starts)))
 
 
 def settled(account: "Account", experiment: Entry, read: Callable[[], list[Span]]) -> Progress:

@@ -34,9 +34,10 @@ class Runs:
         self.rows = in_order(rows)
         self._as_trials = settings.reruns == "trials"
         attempts = [_attempt(row) for row in self.rows]
-        self._last_run = 0 if self._as_trials else run_starts(attempts, _LEAST_PAUSE_SECONDS)[-1]
+        starts = [0] if self._as_trials else run_starts(attempts, _LEAST_PAUSE_SECONDS)
+        self._last_run = starts[-1]
         lost = {row.experiment_item_id for row in self.rows if not row.arrived}
-        self.answered = delivered(attempts, self._last_run) - lost
+        self.answered = delivered(attempts, starts) - lost
 
     @property
     def first_of_last_run(self) -> Observation:
@@ -45,12 +46,14 @@ class Runs:
     def progress(self, suite: Set[Any] | None, *, on_dataset: bool) -> Progress:
         """Leaves the newest row of each item standing, as Langfuse's compare view does."""
         newest = {row.experiment_item_id: row for row in self.rows}
+        # Each run on local data is an experiment of its own, and equal inputs in it share an item id.
+        may_be_rerun = on_dataset and not self._as_trials
         for at, row in enumerate(self.rows):
             item = row.experiment_item_id
             removed = at < self._last_run and suite is not None and item not in suite
-            row.superseded = bool(item) and not self._as_trials and (removed or row is not newest[item])
+            row.superseded = may_be_rerun and bool(item) and (removed or row is not newest[item])
         expected = newest.keys() if suite is None else suite
-        # Each run on local data is an experiment of its own, whose size nothing records.
+        # Nothing records the size of local data.
         return Progress(self.rows, suite, len(expected - self.answered) if on_dataset else 0)
 
 

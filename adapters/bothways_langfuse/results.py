@@ -96,7 +96,9 @@ async def _stored(api: Api, result: "ExperimentResult") -> Variant | None:
             source = await find_experiment(api, result.experiment_id if traces else result.run_name)
             rows = (await settled(api, source.dataset, source.rows, source.count)).rows
             missing = traces - {row.trace_id for row in rows if row.arrived}
-            own = [] if missing else _own_rows(_with_objects_decoded(rows, result), traces)
+            own = [] if missing else _with_objects_decoded(rows, result)
+            if source.dataset:
+                own = _own_rows(own, traces)
             if not all(row.superseded for row in own):
                 variant = source.variant(api.settings, Progress(own))
                 variant.identity = f"{variant.identity}:{id(result)}"

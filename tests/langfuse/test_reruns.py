@@ -51,6 +51,15 @@ def test_older_rows_do_not_carry_a_rerun_that_broke_off(v4):
     assert (report.wins, report.losses, report.gate.decision) == (54, 6, "inconclusive")
 
 
+def test_nor_do_they_carry_a_retry_of_a_rerun_that_broke_off(v4):
+    items = questions(v4, 60)
+    run(v4, "main", items, FAIR)
+    run(v4, "pr-17", items, GOOD)
+    for answer in (None, BAD):
+        run(v4, "pr-17", items[:6], answer)
+    assert compare().gate.decision == "inconclusive"
+
+
 def test_a_rerun_of_the_failed_items_completes_the_run(v4):
     items = questions(v4, 60)
     run(v4, "main", items, FAIR)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Container, Hashable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from bothways.pairs.outputs import Output
@@ -39,16 +40,20 @@ def run_starts(attempts: Sequence[Attempt], least_pause: float = 0) -> list[int]
     return starts
 
 
-def delivered(attempts: Sequence[Attempt], last_run: int) -> set[Hashable]:
-    """The cases that the last run has answered. `last_run` is the position at which it begins.
+def delivered(attempts: Sequence[Attempt], starts: Sequence[int]) -> set[Hashable]:
+    """The cases that the last run has answered. `starts` are the positions at which the runs begin.
 
     While a rerun is under way, old rows still stand for the other cases, and must not earn it a pass.
-    A rerun that only retried failed cases completes the run before it.
+    A rerun that only retried failed cases completes the run before it, as far as that one had come.
     """
-    earlier = {attempt.case: attempt for attempt in attempts[:last_run]}
-    latest = {attempt.case for attempt in attempts[last_run:]}
-    only_retries = all(earlier[case].failed for case in latest & earlier.keys())
-    return latest | earlier.keys() if only_retries else latest
+    answered: set[Hashable] = set()
+    failed: dict[Hashable, bool] = {}
+    for start, end in pairwise([*starts, len(attempts)]):
+        run = {attempt.case: attempt.failed for attempt in attempts[start:end]}
+        only_retries = all(failed[case] for case in run.keys() & failed.keys())
+        answered = answered | run.keys() if only_retries else set(run)
+        failed |= run
+    return answered
 
 
 def asked_of(dataset: str, suite: Callable[[], Container[object]]) -> Callable[[Output], bool]:
