@@ -163,6 +163,7 @@ def _in_memory(result: Finished) -> Variant:
         )
         for case in result.results
     ]
+    outputs = [replace(output, trial=number) for number, output in enumerate(outputs)]
     names = {name for output in outputs for name in model_names(output.metadata)}
     return Variant(name=result.summary.experiment_name, outputs=lambda: outputs, model_names=tuple(names))
 

@@ -139,6 +139,9 @@ class _Planner:
     def _retire(self, place: _Place, score: Score) -> None:
         mark = _SUPERSEDED if place.want.superseded and _content(score) != _STALE else _STALE
         value = score.value if place.target.experiment else self.averages.get(score.name, score.value)
+        # Each rerun's run evaluator adds twins of the experiment's figures. Equal ones need no deletion.
+        if place.target.experiment and score.name in place.want.scores and _content(score) != _STALE:
+            mark, value = _SUPERSEDED, place.want.scores[score.name].value
         marked = _content(score) == mark and _same(score.value, value)
         if not marked:
             self.plan.marks.append(self._write(place, score, score.name, Value(value, _COMMENTS[mark]), mark))

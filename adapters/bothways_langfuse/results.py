@@ -51,6 +51,7 @@ def variant_of(name: str, results: Sequence["ExperimentItemResult"]) -> Variant:
         outputs=lambda: (_output(result, trial) for trial, result in enumerate(results)),
         identity=f"langfuse:results:{id(results)}",
         key_space=key_space(dataset_of(results)),
+        omits_failures=True,
     )
 
 

@@ -82,6 +82,19 @@ def test_with_trials_the_report_has_the_pairs_that_were_scored(platform, push):
     assert_scores_match(platform, report)
 
 
+def test_a_spare_trial_does_not_replace_one_that_crashed(standin):
+    def task(input, hooks):
+        if hooks.trial_index == 0:
+            raise RuntimeError("crashed")
+        return "A much fuller answer."
+
+    cases = [{"input": f"Q{n}"} for n in range(4)]
+    standin.evaluate("old", cases, lambda input: "Fair.")
+    scorer = BothWays(prefers_longer, base=standin.ids["old"], controls=False)
+    result = standin.evaluate("candidate", cases, task, scores=[scorer], trial_count=3)
+    assert compare_eval(result, scorer).unanswered == 4
+
+
 def test_a_result_stands_for_its_own_rows_only(standin):
     scorer = BothWays(prefers_longer, controls=False)
     cases = [{"input": f"Q{n}", "expected": "Fair."} for n in range(4)]

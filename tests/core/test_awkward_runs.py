@@ -101,3 +101,21 @@ def test_recorded_verdicts_are_not_advised_to_repeat():
 def test_a_link_needs_its_platform():
     result = command.bothways("run", "https://127.0.0.1:9/project/x", "--judge", "openai:any")
     assert (result.exit_code, "langfuse:https://" in result.output) == (2, True)
+
+
+def test_pruning_spares_the_verdicts_of_an_unfinished_run():
+    with judge_server(scripted) as server:
+        run("--judge", "openai:any", "--max-calls", 40, made=rows(candidate=60))
+        run()
+        assert command.bothways("prune", "--keep", 1, "--yes").exit_code == 0
+        run("--judge", "openai:any", "--set", "controls=false", made=rows(candidate=60))
+        assert len(server.requests) == 120
+
+
+def test_pruning_spares_a_run_whose_sheet_is_out():
+    run()
+    reviewed = saved_report()["run"]
+    assert command.bothways("review", "--sample", 5, "--export", "sheet.csv").exit_code == 0
+    run()
+    assert command.bothways("prune", "--keep", 1, "--yes").exit_code == 0
+    assert command.bothways("gate", reviewed).exit_code == 0

@@ -2,6 +2,8 @@
 
 import asyncio
 import random
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -42,7 +44,7 @@ def test_evidence_counts_in_the_sampled_order_not_as_it_arrives():
         return scripted(task, a, b)
 
     judged = bothways.compare(random.Random(0).sample(made, 400), judge=flips_first, early_stop=True, seed=3)
-    assert figures_of(judged) == figures_of(bothways.compare(made, judge="recorded", early_stop=True, seed=3))
+    assert figures_of(judged) == figures_of(bothways.compare(made, judge=scripted, early_stop=True, seed=3))
 
 
 def test_where_the_judge_does_not_matter_nothing_stops_early():
@@ -266,3 +268,7 @@ def test_a_pair_that_a_batch_could_not_take_is_not_batched_again(batched):
     run()
     server.batches.finish()
     assert ([run().exit_code, run().exit_code], sizes(server)) == ([0, 0], [122])
+    # A provider forgets old batches.
+    with closing(sqlite3.connect(".bothways/store.db")) as db, db:
+        db.execute("UPDATE batches SET id = 'forgotten' WHERE id IS NOT NULL")
+    assert run().exit_code == 0

@@ -1,6 +1,7 @@
 """What a notebook needs: tables and lists in, rows and a summary out."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -102,3 +103,37 @@ def test_the_example_notebook_runs(monkeypatch, tmp_path):
         output["data"] for cell in notebook.cells for output in cell.get("outputs", ()) if "data" in output
     ]
     assert any("Decision: pass" in data.get("text/html", "") for data in shown)
+
+
+def test_a_pair_judge_refuses_to_work_after_a_fork():
+    script = (
+        "import os, bothways.api.pair_judge as api, bothways\n"
+        "judge = api.PairJudge(lambda task, a, b: 'A')\n"
+        "if os.fork() == 0:\n"
+        "    try:\n"
+        "        judge.judge_sync('q', 'a', 'b')\n"
+        "    except bothways.InputError as error:\n"
+        "        print(error, flush=True)\n"
+        "    os._exit(0)\n"
+        "os.wait()\n"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=True
+    )
+    assert "Make one in each process" in done.stdout
+
+
+def test_a_call_in_flight_does_not_keep_the_process_alive():
+    script = (
+        "import threading, bothways.api.pair_judge as api, bothways\n"
+        "called = threading.Event()\n"
+        "judge = api.PairJudge(lambda task, a, b: called.set() or threading.Event().wait())\n"
+        "threading.Thread(target=judge.judge_sync, args=('q', 'a', 'b'), daemon=True).start()\n"
+        "called.wait()\n"
+    )
+    assert (
+        subprocess.run(
+            [sys.executable, "-c", script], capture_output=True, timeout=60, check=False
+        ).returncode
+        == 0
+    )

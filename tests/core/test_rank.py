@@ -8,6 +8,8 @@ import pytest
 
 import bothways
 from bothways.errors import InputError, ServiceError
+from tests.promptfoo.evals import cell as cell_of
+from tests.promptfoo.evals import save as save_eval
 from tests.support import command
 from tests.support.judge_server import judge_server
 from tests.support.rankings import prd_judge
@@ -257,3 +259,21 @@ def test_prd_is_ranked_as_people_rank_it_and_a_race_agrees(shared):
     assert (names(full)[:2], full.best, full.judge_calls) == (["gpt4", "claude"], ["gpt4"], 1600)
     race = bothways.rank(outputs, judge=judge, cache=False, early_stop=True)
     assert race.best == ["gpt4"] and race.judge_calls < 1600 / 3
+
+
+def test_a_variant_that_ran_on_a_few_cases_is_not_ranked():
+    def promptfoo_eval(name, qualities, cases):
+        cells = [cell_of(n, at, f"{each} on {n}") for n in range(cases) for at, each in enumerate(qualities)]
+        return save_eval(name, cells, tests=[{"vars": {"question": f"Question {n}?"}} for n in range(cases)])
+
+    sources = promptfoo_eval("main.json", [1, 2], CASES), promptfoo_eval("thin.json", [3], 8)
+    with pytest.raises(InputError, match="meets the others on 8 cases"):
+        bothways.rank(*sources, judge=higher)
+
+
+def test_pruning_keeps_the_matchups_of_the_last_ranking_together(server):
+    arguments = ("rank", saved({"low": 1, "high": 3, "middle": 2}), "--judge", "openai:any")
+    command.bothways(*arguments)
+    assert command.bothways("prune", "--keep", 1, "--yes").exit_code == 0
+    command.bothways(*arguments)
+    assert written()["judge_calls"] == 0

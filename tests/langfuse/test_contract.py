@@ -35,9 +35,9 @@ class TestEvaluators(contract.ScorerContract):
                     "evaluations": found,
                     "trace_id": None,
                 }
-                # SDK 5 asks for it, and SDK 4 does not know it.
-                if "experiment_id" in inspect.signature(ExperimentItemResult).parameters:
-                    fields["experiment_id"] = "e"
+                # SDK 5 renamed it.
+                is_new = "experiment_id" in inspect.signature(ExperimentItemResult).parameters
+                fields["experiment_id" if is_new else "dataset_run_id"] = "e"
                 results.append(ExperimentItemResult(item={"input": sample.input}, **fields))
             with pytest.raises(bothways.GateError, match="too_few"):
                 baseline.gate(SimpleNamespace(run_name="new", item_results=results))

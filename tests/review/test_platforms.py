@@ -109,6 +109,18 @@ def test_a_platform_settles_it_in_rounds(monkeypatch):
             assert bothways("gate").exit_code == 0
 
 
+def test_skipped_pairs_do_not_use_up_the_rounds(monkeypatch):
+    samples = [Sample(f"Question {n}?", f"Old answer {n}.", f"New answer {n}.") for n in range(24)]
+    with langfuse_platform(monkeypatch) as platform:
+        library.compare(*platform.load(samples), judge=lambda task, a, b: "A", controls=False)
+        reviewer = LangfuseReviewer(platform)
+        review("--settle", "--send")
+        for row, _, _ in reviewer.queued():
+            reviewer.answer(row, "SKIP")
+        review("--settle", "--send")
+        assert len(reviewer.queued()) == 24
+
+
 def test_each_criterion_is_an_item_of_its_own(reviewer):
     criteria = {"tone": "Kinder?", "safety": "Safer?"}
     library.compare(*reviewer.platform.load(SAMPLES[:2]), judge=always_a, criteria=criteria, controls=False)

@@ -1,6 +1,7 @@
 """Judges one pair at a time, for scorers that run inside a platform's own eval loop."""
 
 import asyncio
+import os
 import threading
 import weakref
 from collections.abc import Iterable
@@ -42,9 +43,12 @@ class PairJudge:
         self.settings = load_settings(**settings)
         loaded = load_judge(self.settings.judge if judge is None else judge, self.settings)
         self._needs_context = loaded.needs_context
+        self._pid = os.getpid()
         with ExitStack() as stack:
             store = stack.enter_context(open_store(self.settings.home))
             self._portal = stack.enter_context(start_blocking_portal())
+            # Calls in flight are cancelled, or a slow judge would keep the process from ending.
+            stack.callback(self._portal.call, self._portal.stop, True)
             self._session = Session(loaded, store, self.settings)
             stack.enter_context(self._portal.wrap_async_context_manager(self._session))
             self.close = weakref.finalize(
@@ -83,6 +87,8 @@ class PairJudge:
         return await asyncio.wrap_future(self._submit(baseline, candidate, model_names))
 
     def _submit(self, baseline: Output, candidate: Output, model_names: Iterable[str]) -> Future[RowScore]:
+        if os.getpid() != self._pid:
+            raise InputError("A PairJudge does not work after a fork. Make one in each process.")
         made = pair_outputs(baseline, candidate, self.settings, model_names)
         pair = made[0]
         if (

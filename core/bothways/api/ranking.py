@@ -111,6 +111,7 @@ def plan_ranking(
         raise InputError(
             "No two variants answered the same case. Run them on the same cases, and rank again."
         )
+    _refuse_thin_variants(pipeline, variants, fixtures)
     if push:
         check_ranking_push(
             pipeline.store,
@@ -120,6 +121,25 @@ def plan_ranking(
             is_race=settings.early_stop,
         )
     return variants, fixtures
+
+
+def _refuse_thin_variants(
+    pipeline: Pipeline, variants: Sequence[Chosen], fixtures: Sequence[Fixture]
+) -> None:
+    """The others' cases must not vouch for a variant that met them on a few."""
+    cases: list[set[str]] = [set() for _ in variants]
+    for each in fixtures:
+        met = {pair.case for pair in pipeline.store.pairs.judged(each.run)}
+        met |= {row.case for row in (*each.skipped, *each.skipped_in_reverse) if row.unanswered}
+        for side in each.sides:
+            cases[side] |= met
+    needed = pipeline.settings.min_cases
+    for variant, own in zip(variants, cases, strict=True):
+        if len(own) < needed <= max(map(len, cases)):
+            raise InputError(
+                f"{variant.name} meets the others on {len(own):,} cases, and a ranking needs {needed:,}. "
+                "Run it on the same cases, or choose the others with --variant."
+            )
 
 
 def _refuse_conflicts(pipeline: Pipeline) -> None:

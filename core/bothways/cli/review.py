@@ -88,6 +88,8 @@ def review(
         elif fetch:
             _save(chosen, platforms.fetch(chosen, settings), " --send")
         elif send and chosen.unanswered and not chosen.decision:
+            if not dry_run:
+                _mark_handed_out(view)
             show_receipt(platforms.send(chosen, settings, dry_run=dry_run))
             say(f"Once they are answered: `bothways review {view.run.id}{flags} --fetch`")
         elif send:
@@ -96,6 +98,12 @@ def review(
             _export(chosen, export, _reviewer(settings), overlap)
         else:
             _serve(chosen, _reviewer(settings), progress.about(chosen, sample), overlap, port)
+
+
+def _mark_handed_out(view: "RunView") -> None:
+    assert view.run.plan
+    view.run.plan.handed_out = True
+    view.store.runs.save(view.run)
 
 
 def _reviewer(settings: "Settings") -> str:
@@ -132,6 +140,7 @@ def _export(queue: "Queue", path: Path, reviewer: str, overlap: bool) -> None:
         _say_progress(queue)
         return
     write_sheet(queue, items, path)
+    _mark_handed_out(queue.view)
     order = (
         " Fill it from the top, without gaps, and stop where you like." if queue.origin == "sample" else ""
     )

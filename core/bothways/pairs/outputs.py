@@ -86,6 +86,8 @@ class Variant:
     unseen_columns: Collection[str] = ()
     # For a variant that Python code hands to `compare` directly: the adapter that pushes to its rows.
     platform: str | None = None
+    # A trial that failed leaves no row, so each trial of the baseline that it lacks is unanswered.
+    omits_failures: bool = False
 
 
 @dataclass(slots=True, frozen=True)

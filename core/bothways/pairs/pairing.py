@@ -35,6 +35,7 @@ class Coverage:
     candidate_pending: int = 0
     # The user asked for the part that exists, so pending rows are only left out.
     partial: bool = False
+    omits_failures: bool = False
 
 
 def by_case(item: Held) -> str | None:
@@ -119,6 +120,7 @@ class _Absences:
     def __init__(self, maker: PairMaker, coverage: Coverage, tasks: Sequence[Trials]) -> None:
         self._maker = maker
         self._was_asked = coverage.was_asked or (lambda _: True)
+        self._omits_failures = coverage.omits_failures
         self._unfinished = "not_asked" if coverage.partial else "pending"
         self._pending: dict[Side, int] = {
             "baseline": coverage.baseline_pending,
@@ -130,6 +132,8 @@ class _Absences:
 
     def trials_due(self, baseline_trials: int) -> int:
         """A candidate that was run fewer times throughout owes no more trials than it has on its fullest case."""
+        if self._omits_failures:
+            return baseline_trials
         return max(1, min(self._most_trials, ceil(self._largest_share * baseline_trials)))
 
     def of(self, baseline: Rendered, reason: str) -> Skipped:

@@ -193,7 +193,7 @@ def _from_variants(matchup: Matchup, settings: SourceSettings) -> tuple[Stored, 
         [*old.model_names, *new.model_names],
         show_reference=not (old.is_reference or new.is_reference),
     )
-    coverage = Coverage(new.was_asked, old.pending, new.pending, settings.partial)
+    coverage = Coverage(new.was_asked, old.pending, new.pending, settings.partial, new.omits_failures)
     made = pair_variants(*outputs, maker, _key(matchup, settings), coverage)
     stored = Stored(baseline.stored(), candidate.stored(), [matchup.note] if matchup.note else [])
     return stored, maker, map(Item, made)

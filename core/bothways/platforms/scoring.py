@@ -84,8 +84,12 @@ class LiveBaseline:
         """Both sides, with the trials that have met in front. As in any run, no output is used twice."""
         partners: dict[int, Output] = {}
         others = []
+        # A spare trial that succeeded must not take the place of an earlier one that failed.
+        places = Counter(item.case for item in self._outputs)
         for item in self._in_order(outputs, "candidate"):
-            met = self._met.get(digest(item.case, item.text), []) if item.usable else []
+            places[item.case] -= 1
+            counts = item.usable and places[item.case] >= 0
+            met = self._met.get(digest(item.case, item.text), []) if counts else []
             index = next((index for index in met if index not in partners), None)
             if index is None:
                 others.append(item.output)

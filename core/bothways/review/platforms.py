@@ -1,10 +1,11 @@
 """Review in the queue of the candidate's platform."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from bothways.errors import InputError, ServiceError
+from bothways.model import Verdict
 from bothways.pairs.settings import SourceSettings
-from bothways.platforms.adapter import Adapter, Receipt, Review, ReviewItem
+from bothways.platforms.adapter import Adapter, Receipt, Review, ReviewItem, Votes
 from bothways.platforms.sources import adapter_for
 from bothways.plugins import ADAPTERS, installed
 from bothways.review.items import ANSWERS, Answer, Item
@@ -16,7 +17,8 @@ _ROUND_CASES = 20
 
 
 def send(queue: Queue, settings: SourceSettings, *, dry_run: bool) -> Receipt:
-    adapter, items = _adapter(queue, settings), [item for item in _reached(queue) if item.answer is None]
+    adapter = _adapter(queue, settings)
+    items = [item for item in _reached(queue, adapter) if item.answer is None]
     if dry_run:
         platform = queue.view.report.candidate.platform
         return Receipt(lines=[f"Would send the tasks and outputs of {queue.amount(items)} to {platform}."])
@@ -29,7 +31,8 @@ def send(queue: Queue, settings: SourceSettings, *, dry_run: bool) -> Receipt:
 
 def fetch(queue: Queue, settings: SourceSettings) -> Answers:
     """Each reviewer's name starts with the platform's, so that it cannot be that of a reviewer here."""
-    found = _adapter(queue, settings).fetch_review(_review(queue, _reached(queue)))
+    adapter = _adapter(queue, settings)
+    found = adapter.fetch_review(_review(queue, _reached(queue, adapter)))
     platform = _plan(queue).candidate.platform
     answers: dict[tuple[int, str], Answer | None] = {}
     for item_id, votes in found.items():
@@ -43,15 +46,30 @@ def fetch(queue: Queue, settings: SourceSettings) -> Answers:
     return answers
 
 
-def _reached(queue: Queue) -> Sequence[Item]:
+def _reached(queue: Queue, adapter: Adapter) -> Sequence[Item]:
     """When settling, the items up to the end of the next round. Otherwise all."""
-    return list(_to_end_of_round(queue.items)) if queue.settling else queue.items
+    if not queue.settling:
+        return queue.items
+    # Skips are not stored, and must not use up the round.
+    skipped: set[str] = set()
+    while True:
+        items = list(_to_end_of_round(queue.items, skipped))
+        waiting = [item for item in items if not item.votes and item.id not in skipped]
+        found = adapter.fetch_review(_review(queue, waiting)) if waiting else {}
+        more = {key for key, votes in found.items() if not _has_answer(votes)}
+        if not more:
+            return items
+        skipped |= more
 
 
-def _to_end_of_round(items: Iterable[Item]) -> Iterator[Item]:
+def _has_answer(votes: Votes | Verdict) -> bool:
+    return any(verdict in ANSWERS for verdict in ([votes] if isinstance(votes, str) else votes.values()))
+
+
+def _to_end_of_round(items: Iterable[Item], skipped: Container[str]) -> Iterator[Item]:
     cases: set[str] = set()
     for item in items:
-        if not item.votes:
+        if not item.votes and item.id not in skipped:
             cases.add(item.pair.case)
         if len(cases) > _ROUND_CASES:
             return

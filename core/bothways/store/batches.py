@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from bothways.errors import ServiceError
 
+# The token of a batch that belongs to no judge, and holds the keys that providers have rejected.
+_REJECTED = "rejected"
+
 
 class Batch(NamedTuple):
     token: str
@@ -48,6 +51,20 @@ class Batches:
         """No answer is awaited for these keys any more."""
         with self._db:
             self._db.executemany("DELETE FROM batched WHERE key = ?", ((key,) for key in keys))
+
+    def mark_rejected(self, keys: Iterable[str]) -> None:
+        """These are asked directly from now on, since another batch would only reject them again."""
+        with self._db:
+            self._db.execute(
+                "INSERT OR IGNORE INTO batches VALUES (?, '', ?, NULL)",
+                (_REJECTED, datetime.now(UTC).isoformat()),
+            )
+            self._db.executemany(
+                "UPDATE batched SET token = ? WHERE key = ?", ((_REJECTED, key) for key in keys)
+            )
+
+    def rejected(self) -> set[str]:
+        return {key for (key,) in self._db.execute("SELECT key FROM batched WHERE token = ?", (_REJECTED,))}
 
     def ids(self) -> set[str]:
         return {batch_id for (batch_id,) in self._db.execute("SELECT id FROM batches WHERE id IS NOT NULL")}

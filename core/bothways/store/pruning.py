@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from math import comb
 from typing import NamedTuple
 
 from bothways.store.records import Run
@@ -78,12 +79,22 @@ def _old(newest_first: list[Run], keep: int | None, days: int | None) -> list[Ru
     """The run that `latest` means is never old, or an earlier pass could take its place."""
     latest = next((run for run in newest_first if not (run.plan and run.plan.not_latest)), None)
     # A command that was refused leaves an empty run, which must not use up a place.
-    kept = {run.number for run in [run for run in newest_first if run.plan][: keep or 0]}
+    planned = [run for run in newest_first if run.plan]
+    # The match-ups of the last command stay together. A ranking has one for each two variants.
+    candidates = next((run.plan.candidates for run in planned if run.plan), 1)
+    kept = {run.number for run in planned[: max(keep, comb(candidates + 1, 2)) if keep else 0]}
     now = datetime.now(UTC)
     return [
         run
         for run in newest_first
         if run is not latest
         and run.number not in kept
-        and (days is None or now - run.created >= timedelta(days=days))
+        and now - run.created >= timedelta(days=_days_kept(run, days))
     ]
+
+
+def _days_kept(run: Run, days: int | None) -> int:
+    """An unfinished run may still be going or be resumed, and a reviewed one may still get answers."""
+    if run.result is None:
+        return max(1, DEFAULT_DAYS if days is None and run.plan else days or 0)
+    return max(DEFAULT_DAYS if run.plan and run.plan.handed_out else 0, days or 0)

@@ -52,6 +52,8 @@ class Plan(BaseModel):
     prefix: str = "bothways"
     # The source's columns that the judge was not shown.
     unseen_columns: list[str] = []
+    # Its pairs went to reviewers in a sheet or a queue, so pruning waits for their answers.
+    handed_out: bool = False
     notes: list[str] = []
 
 

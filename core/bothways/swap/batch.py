@@ -28,7 +28,7 @@ def advance_batches(members: Members, work: Work, positions: Sequence[int], time
     A panel may need a round for each member, since only the earlier votes tell whom else to ask.
     """
     batches = [_MemberBatches(members, at, work, timeout) for at in range(len(members.callers))]
-    unbatched: dict[str, Reply] = {}
+    unbatched = dict.fromkeys(work.store.batches.rejected(), Reply(verdict="INVALID"))
     while True:
         _find_missing(members, work, positions, batches, unbatched)
         if not sum(each.collect(unbatched) for each in batches):
@@ -127,8 +127,9 @@ class _MemberBatches:
         except BatchFailedError:
             self._batches.release(ours)
             raise
-        # A rejected request stays claimed, so that a later run finds it here and does not wait for another batch.
-        self._batches.release(ours - unbatched.keys())
+        if rejected := ours & unbatched.keys():
+            self._batches.mark_rejected(rejected)
+        self._batches.release(ours - rejected)
         return True
 
     def _recover(self, batch: Batch) -> str | None:
