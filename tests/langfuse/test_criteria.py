@@ -7,7 +7,7 @@ import bothways
 from bothways import InputError
 from bothways.platforms.contract import SAMPLES, assert_scores_match, prefers_longer
 from bothways_langfuse import Baseline
-from tests.langfuse.harness import pause, span
+from tests.langfuse.harness import span
 from tests.langfuse.helpers import prefers_shorter, push, requests_to, samples
 
 CRITERIA = {"depth": "Which says more?", "brevity": "Which is shorter?"}
@@ -75,23 +75,3 @@ def test_the_run_evaluator_gives_each_criterions_figures(v4):
     result = SimpleNamespace(item={"input": "Question 0?"}, output="Short.", trace_id="t")
     figures = {each.name: each.value for each in asyncio.run(baseline.run_evaluator(item_results=[result]))}
     assert (figures["bothways_depth_win_rate"], figures["bothways_brevity_win_rate"]) == (0, 1)
-
-
-def test_a_rerun_with_the_hooks_and_two_criteria_can_be_pushed(v4):
-    from langfuse import Langfuse
-
-    client = Langfuse()
-    dataset = client.get_dataset(v4.dataset([{"input": f"Q{n}?"} for n in range(3)])[0]["datasetName"])
-    dataset.run_experiment(name="main", run_name="main", task=lambda **_: "A fair answer.")
-    baseline = Baseline("main", judge=by_criterion, criteria=CRITERIA)
-    hooks = {"evaluators": [baseline.evaluator], "run_evaluators": [baseline.run_evaluator]}
-    for answer in ("A much fuller answer.", "No."):
-        pause(2)
-        result = dataset.run_experiment(
-            name="pr", run_name="pr", task=lambda answer=answer, **_: answer, **hooks
-        )
-        client.flush()
-        with pytest.raises(bothways.GateError, match="too_few"):
-            baseline.gate(result, push=True)
-    rates = {score["value"] for score in v4.server.scores.all() if score["name"] == "bothways_depth_win_rate"}
-    assert rates == {0}

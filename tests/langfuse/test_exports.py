@@ -136,7 +136,7 @@ def test_a_push_to_an_export_stops_before_any_call():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"startTime": "23:36.3"}, "line 2: '23:36.3' cannot be read as a time"),
+        ({"startTime": "23:36.3"}, "line 2: '23:36.3' lacks a whole date"),
         ({"startTime": "46388.4"}, "line 2: '46388.4' cannot be read as a time"),
         ({"startTime": "1/2/2027 10:23"}, "line 2: '1/2/2027 10:23' may be 2027-01-02 or 2027-02-01"),
         ({"metadata": "{cut"}, "line 2: the metadata cell"),

@@ -137,19 +137,3 @@ def test_a_finished_experiment_is_read_once(v4):
     v4.server.requests.clear()
     pulled("pr-17")
     assert (requests_to(v4, "experiment-items"), requests_to(v4, "dataset-items")) == (1, 1)
-
-
-def test_trials_that_crashed_count_without_a_push(platform):
-    from langfuse import Langfuse
-
-    from bothways_langfuse import compare_results
-
-    def one_trial_in_three(*, item, **_):
-        if item["metadata"]["trial"]:
-            raise RuntimeError("crashed")
-        return GOOD
-
-    data = [{"input": f"Question {n}?", "metadata": {"trial": t}} for n in range(4) for t in range(3)]
-    old = Langfuse().run_experiment(name="main", data=data, task=lambda **_: FAIR)
-    new = Langfuse().run_experiment(name="pr-17", data=data, task=one_trial_in_three)
-    assert compare_results(old, new, judge=prefers_longer).unanswered == 8

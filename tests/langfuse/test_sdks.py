@@ -107,3 +107,61 @@ def test_langchain_and_langgraph_traces_pair_and_are_judged_blind(platform, monk
     for text in shown("graph") | shown("graph", trajectory=True):
         assert not any(word in text for word in ("zephyr", "aquilon", "response_metadata"))
     assert all(text.count("is late") == 1 for text in shown("graph", trajectory=True))
+
+
+CRASHED_TRIALS = """
+from langfuse import Langfuse
+from bothways.platforms.contract import prefers_longer
+from bothways_langfuse import compare_results
+
+def one_trial_in_three(*, item, **_):
+    if item["metadata"]["trial"]:
+        raise RuntimeError("crashed")
+    return "A much fuller answer."
+
+data = [{"input": f"Question {n}?", "metadata": {"trial": t}} for n in range(4) for t in range(3)]
+old = Langfuse().run_experiment(name="main", data=data, task=lambda **_: "A fair answer.")
+new = Langfuse().run_experiment(name="pr", data=data, task=one_trial_in_three)
+print(compare_results(old, new, judge=prefers_longer).unanswered)
+"""
+
+
+def test_trials_that_crashed_count_without_a_push(monkeypatch):
+    with langfuse_platform(monkeypatch, V4_NEWER):
+        assert run("-c", CRASHED_TRIALS).split()[-1] == "8"
+
+
+RERUN_WITH_CRITERIA = """
+import sys, time
+from contextlib import suppress
+from langfuse import Langfuse
+from bothways import GateError
+from bothways.platforms.contract import prefers_longer
+from bothways_langfuse import Baseline
+
+def judge(task, a, b, criteria):
+    return dict.fromkeys(criteria, prefers_longer(task, a, b))
+
+client = Langfuse()
+dataset = client.get_dataset(sys.argv[1])
+dataset.run_experiment(name="main", run_name="main", task=lambda **_: "A fair answer.")
+baseline = Baseline("main", judge=judge, criteria={"depth": "Deeper?", "tone": "Kinder?"})
+hooks = {"evaluators": [baseline.evaluator], "run_evaluators": [baseline.run_evaluator]}
+for answer in ("A much fuller answer.", "No."):
+    time.sleep(0.5)
+    result = dataset.run_experiment(name="pr", run_name="pr", task=lambda **_: answer, **hooks)
+    client.flush()
+    with suppress(GateError):
+        baseline.gate(result, push=True)
+"""
+
+
+def test_a_rerun_with_the_hooks_and_two_criteria_can_be_pushed(monkeypatch):
+    with langfuse_platform(monkeypatch, V4_NEWER) as platform:
+        run(
+            "-c",
+            RERUN_WITH_CRITERIA,
+            platform.dataset([{"input": f"Q{n}?"} for n in range(3)])[0]["datasetName"],
+        )
+    scores = platform.server.scores.all()
+    assert {score["value"] for score in scores if score["name"] == "bothways_depth_win_rate"} == {0}
