@@ -3,7 +3,6 @@
 from collections.abc import Container, Iterable, Iterator, Sequence
 
 from bothways.errors import InputError, ServiceError
-from bothways.model import Verdict
 from bothways.pairs.settings import SourceSettings
 from bothways.platforms.adapter import Adapter, Receipt, Review, ReviewItem, Votes
 from bothways.platforms.sources import adapter_for
@@ -32,12 +31,12 @@ def send(queue: Queue, settings: SourceSettings, *, dry_run: bool) -> Receipt:
 def fetch(queue: Queue, settings: SourceSettings) -> Answers:
     """Each reviewer's name starts with the platform's, so that it cannot be that of a reviewer here."""
     adapter = _adapter(queue, settings)
-    found = adapter.fetch_review(_review(queue, _reached(queue, adapter)))
+    found = _votes(queue, adapter, _reached(queue, adapter))
     platform = _plan(queue).candidate.platform
     answers: dict[tuple[int, str], Answer | None] = {}
     for item_id, votes in found.items():
         index = queue.places[item_id]
-        for name, verdict in ({"": votes} if isinstance(votes, str) else votes).items():
+        for name, verdict in votes.items():
             reviewer = f"{platform}:{name}" if name else platform
             if verdict in ANSWERS:
                 answers[index, reviewer] = verdict
@@ -55,15 +54,17 @@ def _reached(queue: Queue, adapter: Adapter) -> Sequence[Item]:
     while True:
         items = list(_to_end_of_round(queue.items, skipped))
         waiting = [item for item in items if not item.votes and item.id not in skipped]
-        found = adapter.fetch_review(_review(queue, waiting)) if waiting else {}
-        more = {key for key, votes in found.items() if not _has_answer(votes)}
+        found = _votes(queue, adapter, waiting) if waiting else {}
+        more = {key for key, votes in found.items() if not any(vote in ANSWERS for vote in votes.values())}
         if not more:
             return items
         skipped |= more
 
 
-def _has_answer(votes: Votes | Verdict) -> bool:
-    return any(verdict in ANSWERS for verdict in ([votes] if isinstance(votes, str) else votes.values()))
+def _votes(queue: Queue, adapter: Adapter, items: Iterable[Item]) -> dict[str, Votes]:
+    """An adapter that knows no reviewers gives a bare verdict, which gets an empty name."""
+    found = adapter.fetch_review(_review(queue, items))
+    return {key: {"": votes} if isinstance(votes, str) else votes for key, votes in found.items()}
 
 
 def _to_end_of_round(items: Iterable[Item], skipped: Container[str]) -> Iterator[Item]:

@@ -95,6 +95,8 @@ def _old(newest_first: list[Run], keep: int | None, days: int | None) -> list[Ru
 
 def _days_kept(run: Run, days: int | None) -> int:
     """An unfinished run may still be going or be resumed, and a reviewed one may still get answers."""
-    if run.result is None:
-        return max(1, DEFAULT_DAYS if days is None and run.plan else days or 0)
-    return max(DEFAULT_DAYS if run.plan and run.plan.handed_out else 0, days or 0)
+    if run.result is not None:
+        least = DEFAULT_DAYS if run.plan and run.plan.handed_out else 0
+    else:
+        least = DEFAULT_DAYS if run.plan and days is None else 1
+    return max(least, days or 0)
