@@ -1,7 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
 import gc
-import os
 from collections.abc import Callable
 from typing import Annotated
 
@@ -77,8 +76,6 @@ def _options(
 
 
 def main() -> None:
-    # NumPy and SciPy each start threads that would otherwise spin for a tenth of a second, with no work to do.
-    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
     with rare_collections():
         try:
             app(prog_name="bothways")

@@ -11,11 +11,10 @@ from math import sqrt
 from bothways.gate.checks import percent
 from bothways.gate.conditions import Condition
 from bothways.measure.cases import Cases, Metric, Profile, distance_from, profile_of
+from bothways.measure.distributions import normal_quantile
 from bothways.measure.intervals import critical_ratio
 from bothways.resolve.outcomes import JudgedPair
 
-# So many cases that the critical ratio is at its ceiling.
-_ENDLESS = 1e9
 # Where the tangent touches: the mean d ** 2 of a judge that seldom ties.
 _USUAL_SQUARE = 0.22
 
@@ -101,7 +100,7 @@ def condition_claims(
     """
     line, alpha = condition.line, condition.alpha
     cases = population.cases + len(population.known)
-    most = critical_ratio(_ENDLESS, alpha)
+    most = normal_quantile(alpha)
     release_line = f"the release line of {percent(line)}"
     if condition.role == "must_reach":
         least = critical_ratio(cases if always_counted else 1, alpha)

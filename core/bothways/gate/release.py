@@ -11,8 +11,9 @@ from bothways.gate.checks import Check, Reading, Result, percent, percent_agains
 from bothways.gate.conditions import Condition, label_conditions, release_conditions
 from bothways.gate.evidence import Evidence
 from bothways.measure.cases import Cases, Metric
+from bothways.measure.distributions import t_quantile
 from bothways.measure.estimate import Estimate
-from bothways.measure.intervals import Tally, estimate, gate_interval, t_quantile
+from bothways.measure.intervals import Tally, estimate, gate_interval
 from bothways.resolve.outcomes import JudgedPair
 
 # Changes how pairs count, to ask what the gate would say if they were otherwise.

@@ -13,8 +13,9 @@ from typing import NamedTuple, TypeAlias
 
 from pydantic import Field
 
+from bothways.measure.distributions import t_quantile
 from bothways.measure.estimate import Estimate, Interval, MaybeEstimated, Measured
-from bothways.measure.intervals import ALPHA, IntervalMethod, rate, t_interval, t_quantile
+from bothways.measure.intervals import ALPHA, IntervalMethod, rate, t_interval
 from bothways.model import ORDERS, Verdict
 from bothways.resolve.outcomes import JudgedPair, label_score, winner
 

@@ -2,10 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cache
 from math import fsum, sqrt
 from typing import TypeAlias
 
+from bothways.measure.distributions import t_quantile
 from bothways.measure.estimate import Estimate
 from bothways.measure.estimate import Interval as Interval
 
@@ -34,13 +34,6 @@ def total_weight(cases: Tally) -> float:
 def mean(cases: Tally) -> float | None:
     weight = total_weight(cases)
     return fsum(total * times for (total, _), times in cases.items()) / weight if weight else None
-
-
-@cache
-def t_quantile(degrees: float, alpha: float) -> float:
-    from scipy.special import stdtrit
-
-    return float(stdtrit(degrees, 1 - alpha / 2))
 
 
 def t_interval(cases: Tally, alpha: float = ALPHA) -> Interval:

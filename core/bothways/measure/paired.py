@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
+from bothways.measure.distributions import at_most_heads
 from bothways.measure.estimate import Estimated, Measured
 from bothways.measure.intervals import rate, t_interval
 from bothways.measure.weighted import mean_difference
@@ -79,10 +80,8 @@ def _judged(pairs: Iterable[JudgedPair]) -> list[JudgedPair]:
 
 
 def _sign_test(changes: Iterable[tuple[str, float]]) -> float:
-    from scipy.special import bdtr
-
     cases: dict[str, float] = defaultdict(float)
     for case, change in changes:
         cases[case] += change
     up, down = sum(total > 0 for total in cases.values()), sum(total < 0 for total in cases.values())
-    return min(1.0, 2 * float(bdtr(min(up, down), up + down, 0.5)))
+    return min(1.0, 2 * at_most_heads(min(up, down), up + down))

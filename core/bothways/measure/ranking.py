@@ -13,7 +13,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from bothways.measure.intervals import ALPHA, t_quantile
+from bothways.measure.distributions import t_quantile
+from bothways.measure.intervals import ALPHA
 
 # The numbers of two variants.
 Sides: TypeAlias = tuple[int, int]

@@ -88,5 +88,3 @@ def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
     connection.execute("PRAGMA synchronous = NORMAL")
     # Each checkpoint waits for the disk twice, while no reply is read. This is one in 32 MB.
     connection.execute("PRAGMA wal_autocheckpoint = 8000")
-    # Each checkpoint does wait for the disk, and meanwhile no call is sent.
-    connection.execute("PRAGMA wal_autocheckpoint = 8000")
