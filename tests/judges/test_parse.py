@@ -209,6 +209,22 @@ def test_nothing_in_structured_reasons_changes_the_verdict(why, output, verdict)
     assert read_verdict(reply, Presentation("task", output, "b")) == verdict
 
 
+@given(
+    replies,
+    st.sampled_from(["\n", " \n\n", "\nVerdict: ", "\nFinal verdict: "]),
+    st.sampled_from("AB"),
+    replies,
+)
+def test_the_usual_ending_is_read_as_any_other(why, gap, slot, output):
+    reply, shown = f"So {why}.{gap}[[{slot}]]", Presentation("task", output, "other")
+    assert read_verdict(reply, shown) == read_verdict(f"{reply}.", shown)
+
+
+@pytest.mark.parametrize("rival", ["[B>A]", r"\[\[B\]\]", '{"verdict": "B"}'])
+def test_the_usual_ending_outranks_no_other_mark(rival):
+    assert read_verdict(f"Both were read.\n{rival}\nThat is all.\n[[A]]") == "INVALID"
+
+
 @given(replies)
 def test_a_reply_that_only_quotes_an_output_has_no_verdict(output):
     output = f"My answer {output}"

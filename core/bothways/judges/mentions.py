@@ -7,6 +7,7 @@ understood may hold another conclusion, so they make the reply INVALID. The time
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -118,8 +119,11 @@ class _Mention(NamedTuple):
 
 def named(text: str) -> Verdict | None:
     """The verdict that a short text is the name of, such as `b`, `Output (a)` or `[[A>B]]`."""
-    if len(text) > _LONGEST_NAME:
-        return None
+    return _named(text) if len(text) <= _LONGEST_NAME else None
+
+
+@lru_cache(maxsize=256)
+def _named(text: str) -> Verdict | None:
     name = _DECORATION.sub("", text.lower())
     return "TIE" if name == "c" and "[" in text else _VERDICT_OF.get(name)
 

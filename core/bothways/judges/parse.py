@@ -3,8 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import lru_cache
+from itertools import repeat
+from operator import contains
 from typing import TYPE_CHECKING
 
 from bothways.judges.mentions import QUOTED_CONTEXT, conclusion, named
@@ -24,7 +25,7 @@ _LAST_WORD_KEYS = ("final", "overall", "correction")
 _REASON_KEYS = ("reasons", "reasoning", "reason", "why", "explanation", "rationale")
 # Keeps repeated keys, of which a dict would keep the last.
 _JSON = json.JSONDecoder(
-    object_pairs_hook=lambda items: tuple((key.lower(), v) for key, v in items), strict=False
+    object_pairs_hook=lambda items: tuple([(key.lower(), v) for key, v in items]), strict=False
 )
 _OBJECT_START = re.compile(r"\{\s*[\"']")
 _NEXT_KEY = re.compile(r'\s*[{,]\s*"([^"]*)"\s*:\s*')
@@ -36,7 +37,9 @@ _BROKEN_OBJECT = re.compile(
 )
 _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE)
 # What the prompt asks for, and so how nearly every reply ends: a whole sentence, then the mark.
-_USUAL_ENDING = re.compile(r"\.(?<=\w{3}\.)\s+(?:(?:Final v|V)erdict: )?(\[\[\w{1,7}\]\])\Z")
+_USUAL_ENDING = re.compile(r"\.(?:(?<=\w{3}\.)\s| ?\n)\s*(?:(?:Final v|V)erdict: )?(\[\[\w{1,7}\]\])\Z")
+# Such an ending outranks verdicts in words, but not another mark or an object.
+_RIVAL = re.compile(r"\[(?:\\?\[|[AB][<>=])|\{\s*[\"']")
 _CLOSING_LINE = re.compile(r"\n[*_ ]{0,4}\[\[[^\]\n]{1,8}\]\][*_. ]{0,4}\Z")
 
 # Models mark their thinking in many ways: <think>, [THINK], <|begin_of_thought|>, channels and more.
@@ -64,7 +67,7 @@ def read_verdict(text: str, presentation: "Presentation | None" = None, *, cut: 
     if answer.startswith(("{", "```json")) and (broken := _BROKEN_OBJECT.fullmatch(answer)):
         return (not was_shown(answer) and named(broken[1])) or "INVALID"
     usual = _USUAL_ENDING.search(answer, max(0, len(answer) - 40))
-    if usual and not cut and answer.count("[[") == 1 and not was_shown(usual[1]):
+    if usual and not cut and not _RIVAL.search(answer, 0, usual.start()) and not was_shown(usual[1]):
         return named(usual[1]) or "INVALID"
     if was_shown(answer):
         return "INVALID"
@@ -110,7 +113,7 @@ def answer_of(text: str) -> str:
 def _shown_in(presentation: "Presentation | None") -> _WasShown:
     """Tells whether a piece of the reply could be a quotation of what the judge was shown."""
     texts = [each for each in presentation or () if isinstance(each, str)]
-    return lambda piece: any(piece in text for text in texts)
+    return lambda piece: any(map(contains, texts, repeat(piece)))
 
 
 def _split_thinking(text: str, was_shown: _WasShown) -> tuple[str, str]:
@@ -137,12 +140,17 @@ def _json_fields(text: str) -> _Fields | None:
 
 
 def _json_at(text: str, start: int) -> tuple[object, int]:
-    with suppress(ValueError, RecursionError):
+    try:
         return _JSON.raw_decode(text, start)
-    return None, start
+    except (ValueError, RecursionError):
+        return None, start
 
 
 def _json_verdict(fields: _Fields, was_shown: _WasShown) -> Verdict:
+    match fields:
+        # What the schema asks for, and so what nearly every object holds.
+        case (("reasons", str()), ("verdict", str(verdict))) if not was_shown('"verdict"'):
+            return named(verdict) or "INVALID"
     keys = {key for key, _ in fields if _VERDICT_KEY.fullmatch(key)}
     given = {named(value) if isinstance(value, str) else None for key, value in fields if key in keys}
     words = [value for key, value in fields if key not in keys and isinstance(value, str)]
