@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bothways.errors import InputError
 from bothways.judges.base import Presentation
-from bothways.judges.prompt import Prompt
+from bothways.judges.prompt import DEFAULT_TEMPLATE, Prompt
 from bothways.judges.settings import JudgeSettings
 from bothways.settings import Settings
 from tests.judges.asking import SHOWN
@@ -28,6 +28,20 @@ def test_the_orders_differ_only_in_order(task, a, b):
     assert (texts_of(one.user), texts_of(other.user)) == ((task, a, b), (task, b, a))
     assert one.system == other.system == DEFAULT.render(SHOWN).system
     assert one.user.partition("<output_a_")[0] == other.user.partition("<output_a_")[0]
+
+
+braced = st.lists(st.sampled_from(["{", "}", "{0}", "{7}", "{{ a }}", "x", "\n"]), max_size=4).map("".join)
+
+
+@given(
+    braced, braced, braced, st.tuples(*[st.none() | braced] * 4), st.sampled_from([{}, {"tone": "{1} kind"}])
+)
+def test_our_templates_give_what_jinja_gives(task, a, b, optional, criteria):
+    shown = Presentation(task, a, b, *optional)
+    settings = {"criteria": criteria, "rubric": "{2} {", "structured": True}
+    name = "prompt_extended.jinja" if criteria or any(shown.contexts) else "prompt.jinja"
+    as_own = Prompt(Settings(**settings, template=DEFAULT_TEMPLATE.with_name(name)))
+    assert Prompt(Settings(**settings)).render(shown) == as_own.render(shown)
 
 
 def test_an_output_cannot_close_its_tag():

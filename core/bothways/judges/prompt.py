@@ -1,6 +1,6 @@
 """What a language model is told about a presentation."""
 
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -83,10 +83,23 @@ class Prompt:
         )
         decisive = [self._template.source, self._rubric, self.structured, *self.criteria.items()]
         self.digest = sha256(orjson.dumps(decisive)).hexdigest()[:16]
+        self._outline = cache(self._outline_for)
         if self._is_own:
             self._check()
 
     def render(self, presentation: Presentation) -> Messages:
+        code = _code(presentation)
+        if self._is_own:
+            return self._filled(presentation, code)
+        system, outline = self._outline(*map(bool, presentation))
+        return Messages(system, outline.format(*presentation, code))
+
+    def _outline_for(self, *given: bool) -> Messages:
+        """Our templates only ask which texts there are, so they need to run once for each such shape."""
+        places = (f"{{{place}}}" if is_given else "" for place, is_given in enumerate(given))
+        return self._filled(Presentation(*places), f"{{{len(given)}}}")
+
+    def _filled(self, presentation: Presentation, code: str) -> Messages:
         template = self._with_context if any(presentation.contexts) else self._template
         values: dict[str, object] = {
             "task": presentation.task,
@@ -95,7 +108,7 @@ class Prompt:
             "reference": presentation.reference or "",
             "rubric": self._rubric,
             "criteria": self.criteria,
-            "code": _code(presentation),
+            "code": code,
             "structured": self.structured,
         }
         if template.contexts:
