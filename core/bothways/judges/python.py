@@ -166,7 +166,8 @@ def _load(model: str) -> tuple[str, Callable[..., Any], str]:
     file, _, name = model.rpartition(":")
     if not file or not name:
         raise InputError(f"The judge 'python:{model}' is incomplete. Write it as python:FILE:FUNCTION.")
-    path = Path(file).expanduser()
+    # Absolute, since running the file may change the working directory.
+    path = Path(file).expanduser().absolute()
     if not path.is_file():
         raise InputError(f"The judge's file {file} does not exist. Give its path from {Path.cwd()}.")
     module = _executed(path.resolve())
