@@ -10,7 +10,7 @@ from benchmarks.peer_environment import peer_python
 from benchmarks.rig import BOTHWAYS, ROOT, compile_checkout, judge_process, median, timed, write_pairs
 
 PAIRS = 5000
-ROUNDS = 3
+ROUNDS = 5
 NIGHTS = 30
 LATENCY = 0.2
 ALLOWED_PER_MINUTE = 3000

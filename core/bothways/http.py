@@ -105,10 +105,13 @@ class JsonClient:
         url, where = self._url(path), f"{self._shown_base}/{path.lstrip('/')}"
         data = None if json is None else orjson.dumps(json)
         try:
-            async with self._session.request(
+            reply = await self._session.request(
                 method, url, params=params, data=data, headers=self._headers, allow_redirects=False
-            ) as reply:
+            )
+            try:
                 body = await self._read(reply, where)
+            finally:
+                reply.release()
         except TimeoutError:
             raise TransientError(f"{where} gave no answer in {self._timeout:g} s", timed_out=True) from None
         except aiohttp.ClientError as error:
@@ -144,8 +147,8 @@ class JsonClient:
 
     async def _read(self, reply: aiohttp.ClientResponse, where: str) -> bytearray:
         body = bytearray()
-        while chunk := await reply.content.readany():
-            body += chunk
+        while not reply.content.at_eof():
+            body += await reply.content.readany()
             if len(body) > self._max_bytes:
                 raise OversizedError(f"{where} sent over {self._max_bytes:,} bytes in one answer")
         return body

@@ -290,3 +290,22 @@ def test_timeouts_lower_the_concurrency():
     assert compare(rows(candidate=8), judge=judge).pairs == 8
     assert max(queues[:16]) == 16
     assert max(queues[16:]) <= 7
+
+
+def test_equal_pairs_far_apart_share_their_calls(server):
+    """Requests are looked up many at a time, before the verdicts of their equals have arrived."""
+    distinct = rows(candidate=45)
+    bothways.compare(distinct * 4, judge="openai:any", concurrency=50)
+    assert len(server.requests) == 2 * len(distinct)
+
+
+def test_a_python_judge_runs_on_the_standard_loop():
+    """Libraries that judges use, such as nest_asyncio, can patch no other."""
+    loops = set()
+
+    async def judge(task, a, b):
+        loops.add(asyncio.get_running_loop())
+        return "A"
+
+    bothways.compare(rows(candidate=1), judge=judge)
+    assert [isinstance(loop, asyncio.BaseEventLoop) for loop in loops] == [True]

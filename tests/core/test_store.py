@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 import bothways
 from bothways.pairs.pair import Pair, Skipped
 from bothways.store.database import open_file, open_store
+from bothways.store.pairs import Packed
 from tests.support import command
 from tests.support.judge_server import judge_server, longer
 from tests.support.pairs import figures_of, rows, write_rows
@@ -39,7 +40,11 @@ def test_pairs_come_back_as_they_went_in_even_after_another_run_is_dropped(pairs
     with open_file(Path(":memory:")) as store:
         runs = [store.runs.start() for _ in pairs_by_run]
         for run, pairs in zip(runs, pairs_by_run, strict=True):
-            store.pairs.add(run, list(enumerate(pairs)), skipped)
+            packed = Packed()
+            packed.add_skipped(*skipped)
+            for position, pair in enumerate(pairs):
+                packed.add_pair(position, pair)
+            store.pairs.add(run, packed)
         store.runs.discard(runs[0])
         for run, pairs in zip(runs[1:], pairs_by_run[1:], strict=True):
             assert [shown.pair for shown in store.pairs.stream(run)] == pairs

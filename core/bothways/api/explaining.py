@@ -33,7 +33,8 @@ async def explain(view: RunView, settings: Settings, *, dry_run: bool = False) -
 
     async def ask(messages: Messages, _assumed: str) -> str:
         try:
-            return (await caller.verdict(Presentation(*messages, ""), 0, tally)).reply.text
+            request = caller.cache.request(Presentation(*messages, ""))
+            return (await caller.verdict(request, tally)).reply.text
         except ServiceError as error:
             # No further call starts, and those in flight are still stored.
             budget.halted = budget.halted or error

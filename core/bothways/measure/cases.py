@@ -34,7 +34,8 @@ class Cases:
         pairs = list(pairs)
         if len(set(map(_case_of, pairs))) == len(pairs):
             # The usual suite, in which each case has one pair, needs no grouping.
-            cases: Counter[tuple[Any, ...]] = Counter(zip(map(_kind_of, pairs)))
+            counted = Counter(map(_kind_of, pairs))
+            cases: dict[tuple[Any, ...], int] = {(kind,): times for kind, times in counted.items()}
         else:
             kinds = defaultdict(list)
             for pair in pairs:

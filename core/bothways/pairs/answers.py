@@ -47,7 +47,10 @@ class Answer(NamedTuple):
 
 def is_ordinary(value: Any) -> bool:
     """True for a text that `answer_of` would only tidy. Most outputs are such, and this is quicker to tell."""
-    return isinstance(value, str) and not _UNUSUAL_START.match(value) and "</think>" not in value
+    if not isinstance(value, str) or _UNUSUAL_START.match(value):
+        return False
+    # One character is found ten times as quickly as a word.
+    return "<" not in value or "</think>" not in value
 
 
 def answer_of(value: Any, task: str, *, keep_thinking: bool = False) -> Answer:

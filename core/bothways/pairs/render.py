@@ -9,6 +9,7 @@ from decimal import Decimal
 from hashlib import sha256
 from typing import Any
 
+import orjson
 from pydantic_core import to_jsonable_python
 
 from bothways.limits import MAX_NESTING, MAX_TEXT_CHARACTERS
@@ -78,7 +79,10 @@ def case_of(task: str) -> str:
 
 def digest(*texts: str) -> str:
     """Lengths go in first, so that no two lists of texts run together into the same bytes."""
-    return sha256(b"".join(map(str.encode, (str([*map(len, texts)]), *texts)))).hexdigest()[:32]
+    state = sha256(str([*map(len, texts)]).encode())
+    for text in texts:
+        state.update(text.encode())
+    return state.hexdigest()[:32]
 
 
 def as_data(value: Any) -> Any:
@@ -104,7 +108,13 @@ def _exact_float(text: str) -> float:
 
 def storable(text: str) -> str:
     """Half of a surrogate pair, as a cut-off emoji leaves it, can be neither stored nor sent."""
-    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+    try:
+        if not text.isascii():
+            # Unlike `encode`, this leaves the UTF-8 with the text, for the digests and the store to reuse.
+            orjson.dumps(text)
+    except orjson.JSONEncodeError:
+        return text.encode(errors="backslashreplace").decode()
+    return text
 
 
 def plain(value: Any, depth: int = 0) -> Any:

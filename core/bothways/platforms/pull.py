@@ -9,7 +9,7 @@ import orjson
 
 from bothways.errors import InputError
 from bothways.judges.base import Reply
-from bothways.model import VERDICTS, Judgment, Side
+from bothways.model import VERDICTS, Side
 from bothways.pairs.outputs import Recorded, Row, Rows
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import (
@@ -27,11 +27,11 @@ from bothways.pairs.rendered import rendered
 from bothways.pairs.settings import SourceSettings
 from bothways.platforms.sources import NO_PLATFORM, Chosen, Matchup, Pulled
 from bothways.store.database import Store
+from bothways.store.filling import Chunk, fill
+from bothways.store.pairs import Packed
 from bothways.store.records import Run, StoredVariant
-from bothways.tables.chunks import chunks
+from bothways.tables.chunks import read_ahead
 
-_CHUNK_PAIRS = 5000
-_CHUNK_CHARACTERS = 8_000_000
 _BARE_REPLIES = {verdict: Reply(verdict=verdict) for verdict in VERDICTS}
 
 
@@ -98,10 +98,7 @@ def pull(
     else:
         stored, maker, items = _from_variants(matchup, settings)
     try:
-        for chunk in chunks(items, most=_CHUNK_PAIRS, size=_characters, room=_CHUNK_CHARACTERS):
-            _save(chunk, stored, store, run)
-            if stored.pairs > settings.max_pairs:
-                raise settings.too_many_pairs(stored.candidate.source)
+        fill(store, run, _chunks(items, stored, settings))
         # A candidate that failed every case has lost, and gets its decision.
         if not (stored.pairs or may_be_empty or (stored.unanswered and not recorded)):
             raise InputError(_nothing_to_judge(stored.candidate.source, stored.skipped))
@@ -220,31 +217,25 @@ def _refuse_shared_rows(baseline: Chosen, candidate: Chosen) -> None:
             )
 
 
-def _characters(item: Item) -> int:
-    made = item.made
-    if isinstance(made, Skipped):
-        return 0
-    context = made.context or made.candidate_context or ""
-    return len(made.task) + len(made.baseline) + len(made.candidate) + len(context)
-
-
-def _save(chunk: list[Item], stored: Stored, store: Store, run: Run) -> None:
-    pairs: list[tuple[int, Pair]] = []
-    skipped: list[Skipped] = []
-    recorded: dict[Judgment, Reply] = {}
-    for made, verdicts in chunk:
+def _chunks(items: Iterator[Item], stored: Stored, settings: SourceSettings) -> Iterator[Chunk]:
+    """Counts the items into `stored` on the way."""
+    chunk = Chunk(Packed(), {})
+    for made, verdicts in read_ahead(items):
+        if chunk.pairs.is_full:
+            yield chunk
+            chunk = Chunk(Packed(), {})
         if isinstance(made, Skipped):
-            skipped.append(made)
+            chunk.pairs.add_skipped(made)
             stored.skipped[made.reason] += 1
             stored.unanswered += made.unanswered
             continue
         if verdicts:
-            recorded[Judgment(stored.pairs, "baseline_first")] = _reply(verdicts[0])
-            recorded[Judgment(stored.pairs, "candidate_first")] = _reply(verdicts[1])
-        pairs.append((stored.pairs, made))
+            chunk.recorded[stored.pairs] = _reply(verdicts[0]), _reply(verdicts[1])
+        chunk.pairs.add_pair(stored.pairs, made)
         stored.count(made)
-    store.pairs.add(run, pairs, skipped)
-    store.verdicts.record(run, recorded)
+        if stored.pairs > settings.max_pairs:
+            raise settings.too_many_pairs(stored.candidate.source)
+    yield chunk
 
 
 def _reply(given: Recorded) -> Reply:

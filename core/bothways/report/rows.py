@@ -1,55 +1,45 @@
-"""`pairs.jsonl` and the CSV: a row for each pair and each skipped output, in the columns of a file of pairs."""
+"""`pairs.jsonl`: a row for each pair and each skipped output, in the columns of a file of pairs."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import orjson
 
 from bothways.judges.base import Reply
 from bothways.model import ORDERS
 from bothways.pairs.pair import Skipped
-from bothways.report.printable import printable
+from bothways.report.spreadsheet import OF_CRITERION, OF_SKIPPED, write_csv
 from bothways.report.view import PairEntry, RunView
-from bothways.tables.atomic import BUFFER_BYTES, replacing
-from bothways.tables.write import write_table
+from bothways.tables.atomic import replacing
+from bothways.tables.chunks import chunks
 
 Row: TypeAlias = dict[str, Any]
 
 _CONTEXTS = ("context", "baseline_context", "candidate_context")
-_OF_CRITERION = ("outcome", "standing", "verdict_baseline_first", "verdict_candidate_first", "label")
-_OF_SKIPPED = ("skipped", "side", "unanswered")
-_CSV_COLUMNS = (
-    *("id", "case", "category", *_OF_CRITERION, "input", "reference", "baseline", "candidate"),
-    *("raw_baseline_first", "raw_candidate_first", "url", *_OF_SKIPPED),
-)
-_JSON_ONLY = (
-    "identical",
-    "review_label",
-    "repeats",
-    "call_baseline_first",
-    "call_candidate_first",
-    "panel",
-    "criteria",
-)
-_NESTED = {dict, list}
+_LARGE_RUN = 10_000
+_ROWS_PER_FLUSH = 50
 _KEYS = {order: (f"verdict_{order}", f"raw_{order}", f"call_{order}") for order in ORDERS}
 
 
 def write_rows(view: RunView, jsonl: Path, csv: Path | None) -> None:
-    """The CSV is made from the JSON lines, so that the texts are read from the store once."""
-    names: Row = {}
     with replacing(jsonl) as file:
-        for row in rows_of(view):
-            file.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
-            if csv:
-                names |= _flat(row)
-    if csv:
-        # The header is known only now: rows may hold contexts, criteria and the user's own columns.
-        columns = [*_CSV_COLUMNS, *(name for name in names if name not in (*_CSV_COLUMNS, *_JSON_ONLY))]
-        with jsonl.open("rb", buffering=BUFFER_BYTES) as written:
-            rows = (_cells(_flat(orjson.loads(line)), columns) for line in written)
-            write_table(csv, [*map(printable, columns)], rows)
+        if csv:
+            write_csv(csv, Path(file.name), _written(view, file), is_large=len(view.every_pair) >= _LARGE_RUN)
+        else:
+            file.writelines(map(_line, rows_of(view)))
+
+
+def _written(view: RunView, file: IO[bytes]) -> Iterator[list[Row]]:
+    """The rows in groups, each once its lines can be read from the file."""
+    for rows in chunks(rows_of(view), most=_ROWS_PER_FLUSH):
+        file.writelines(map(_line, rows))
+        file.flush()
+        yield rows
+
+
+def _line(row: Row) -> bytes:
+    return orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def rows_of(view: RunView) -> Iterator[Row]:
@@ -67,28 +57,11 @@ def rows_of(view: RunView) -> Iterator[Row]:
         if extra := entry.texts.extra:
             # Under one of our names, a value would be lost or read back as ours.
             row |= {
-                f"own_{name}" if name in row or name in _OF_SKIPPED else name: value
+                f"own_{name}" if name in row or name in OF_SKIPPED else name: value
                 for name, value in extra.items()
             }
         yield row
     yield from map(_skipped_row, view.skipped())
-
-
-def _flat(row: Row) -> Row:
-    """A spreadsheet has a column for each criterion's values."""
-    criteria = row.get("criteria")
-    if not isinstance(criteria, dict) or not all(isinstance(values, dict) for values in criteria.values()):
-        return row
-    return row | {
-        f"{name}_{key}": values.get(key) for name, values in criteria.items() for key in _OF_CRITERION
-    }
-
-
-def _cells(row: Row, columns: Sequence[str]) -> list[object]:
-    values = [
-        orjson.dumps(each).decode() if type(each) in _NESTED else each for each in map(row.get, columns)
-    ]
-    return [printable(each) if type(each) is str else each for each in values]
 
 
 def _pair_row(entry: PairEntry) -> Row:
@@ -121,7 +94,7 @@ def _criterion(view: RunView, entry: PairEntry) -> Row:
     pair = view.every_pair[entry.judged.position]
     standing = entry.standing and pair.standing(view.report.rules.policy)
     values = (pair.outcome, standing, pair.baseline_first, pair.candidate_first, pair.label)
-    return dict(zip(_OF_CRITERION, values, strict=True), review_label=pair.review_label)
+    return dict(zip(OF_CRITERION, values, strict=True), review_label=pair.review_label)
 
 
 def _votes(entry: PairEntry, members: Sequence[str]) -> list[Row]:

@@ -24,6 +24,7 @@ _LOCK_SECONDS = 60
 
 @dataclass(frozen=True)
 class Store:
+    # Absolute, since a user's judge may change the working directory.
     path: Path
     runs: Runs
     pairs: Pairs
@@ -61,7 +62,8 @@ def open_file(path: Path) -> Iterator[Store]:
             verdicts, labels = Verdicts(connection, texts), Labels(connection)
             pairs = Pairs(connection, texts, verdicts, labels)
             runs = Runs(connection, pairs)
-            yield Store(path, runs, pairs, verdicts, labels, Batches(connection), Pruning(connection, runs))
+            batches, pruning = Batches(connection), Pruning(connection, runs)
+            yield Store(path.absolute(), runs, pairs, verdicts, labels, batches, pruning)
     except sqlite3.OperationalError as error:
         raise ServiceError(
             f"The store {path} failed: {error}. Fix that and run again; stored verdicts are kept."

@@ -100,10 +100,10 @@ def _copy_pairs(db: sqlite3.Connection, texts: Texts) -> None:
     )
     for rows in chunks(old, most=2000, size=lambda row: sum(map(len, row[10:13])), room=8_000_000):
         held = [(*row[10:14], None, None, None, _details(*row[14:])) for row in rows]
-        ids = texts.add(text for column in zip(*held, strict=True) for text in column)
+        ids = texts.add(held)
         db.executemany(
             f"INSERT INTO pairs VALUES ({', '.join('?' * 18)})",
-            ((*row[:10], *map(ids.get, own)) for row, own in zip(rows, held, strict=True)),
+            ((*row[:10], *own) for row, own in zip(rows, ids, strict=True)),
         )
 
 

@@ -2,8 +2,8 @@
 
 import sqlite3
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
 from itertools import chain
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -25,10 +25,12 @@ from bothways.tables.chunks import chunks
 _COLUMNS = ("key", "id", "case", "category", "label", "identical")
 _TEXTS = ("task", "baseline", "candidate", "reference", "context", "baseline_context", "candidate_context")
 # Any other field that differs from its default goes into one more text, as JSON.
-_DETAILS = {field.name: field.default for field in fields(Pair) if field.name not in (*_COLUMNS, *_TEXTS)}
+_DETAILS = {each.name: each.default for each in fields(Pair) if each.name not in (*_COLUMNS, *_TEXTS)}
 _NO_DETAILS = tuple(_DETAILS.values())
-_texts_of, _details_of = attrgetter(*_TEXTS), attrgetter(*_DETAILS)
+_columns_of, _texts_of, _details_of = attrgetter(*_COLUMNS), attrgetter(*_TEXTS), attrgetter(*_DETAILS)
 _PAIRS_PER_QUERY = 200
+# The size of one transaction's pairs, and what each counts for besides its texts.
+_PACKED_CHARACTERS, _ROW_CHARACTERS = 12_000_000, 1000
 # One object for each word, and not one for each pair.
 _LABELS = {label: label for label in LABELS}
 
@@ -44,6 +46,30 @@ class ShownPair(NamedTuple):
     member_replies: dict[Order, dict[int, Reply]]
 
 
+@dataclass(slots=True)
+class Packed:
+    """Pairs and skipped outputs as plain values, which pass quickly to another process."""
+
+    rows: list[tuple[object, ...]] = field(default_factory=list)
+    texts: list[tuple[str | None, ...]] = field(default_factory=list)
+    skipped: list[bytes] = field(default_factory=list)
+    size: int = 0
+
+    def add_pair(self, position: int, pair: Pair) -> None:
+        texts = (*_texts_of(pair), _details(pair))
+        self.rows.append((position, *_columns_of(pair), len(pair.baseline), len(pair.candidate)))
+        self.texts.append(texts)
+        self.size += _ROW_CHARACTERS + sum(map(len, filter(None, texts)))
+
+    def add_skipped(self, output: Skipped) -> None:
+        self.skipped.append(_json(output))
+        self.size += _ROW_CHARACTERS + len(self.skipped[-1])
+
+    @property
+    def is_full(self) -> bool:
+        return self.size >= _PACKED_CHARACTERS
+
+
 @dataclass(frozen=True)
 class Pairs:
     _db: sqlite3.Connection
@@ -51,20 +77,13 @@ class Pairs:
     _verdicts: Verdicts
     _labels: Labels
 
-    def add(self, run: Run, pairs: Sequence[tuple[int, Pair]], skipped: Iterable[Skipped] = ()) -> None:
-        """Each pair comes with its position in the run."""
-        held = [(*_texts_of(pair), _details(pair)) for _, pair in pairs]
+    def add(self, run: Run, given: Packed) -> None:
         with writing(self._db):
-            ids = self._texts.add(chain.from_iterable(zip(*held, strict=True)))
-            rows = [
-                (
-                    *(run.number, position, pair.key, pair.id, pair.case, pair.category, pair.label),
-                    *(int(pair.identical), len(pair.baseline), len(pair.candidate), *map(ids.get, texts)),
-                )
-                for (position, pair), texts in zip(pairs, held, strict=True)
-            ]
+            ids = list(self._texts.add(given.texts))
+            rows = [(run.number, *row, *own) for row, own in zip(given.rows, ids, strict=True)]
             insert_rows(self._db, "pairs", rows)
-            insert_rows(self._db, "skipped", [(run.number, _json(output)) for output in skipped])
+            insert_rows(self._db, "skipped", [(run.number, output) for output in given.skipped])
+        self._texts.remember(chain.from_iterable(ids), chain.from_iterable(given.texts))
 
     def get(self, run: Run, position: int) -> Pair:
         return next(self.texts(run, [position]))[1]
@@ -128,8 +147,11 @@ class Pairs:
     def copy(self, run: Run, target: "Pairs", copy: Run) -> None:
         """Give `copy`, which may be in another store, the pairs and skipped outputs of `run`."""
         for some in chunks(self.texts(run), most=1000):
-            target.add(copy, some)
-        target.add(copy, [], list(self.skipped(run)))
+            packed = Packed()
+            for position, pair in some:
+                packed.add_pair(position, pair)
+            target.add(copy, packed)
+        target.add(copy, Packed(skipped=list(map(_json, self.skipped(run)))))
 
     def remove(self, runs: Iterable[Run]) -> None:
         """Remove the pairs of these runs, and the texts that no other pair holds."""

@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import lru_cache
 from hashlib import sha256
 from itertools import accumulate, pairwise
@@ -20,6 +20,7 @@ _BLOCK_TEXTS = 256
 _BLOCK_BYTES = 32_000
 # Rankings and early stops read pairs in a random order.
 _CACHED_BLOCKS = 512
+_REMEMBERED_CHARACTERS, _OVERHEAD_CHARACTERS = 25_000_000, 60
 _DIGEST_BYTES = 16
 _LOOKUPS_PER_QUERY = 900
 
@@ -32,26 +33,40 @@ class Texts:
         self._compressor = zstandard.ZstdCompressor(level=1)
         self._decompressor = zstandard.ZstdDecompressor()
         self._block = lru_cache(_CACHED_BLOCKS)(self._read_block)
+        self._remembered: dict[int, str] = {}
+        self._room = _REMEMBERED_CHARACTERS
 
-    def add(self, texts: Iterable[str | None]) -> dict[str | None, int]:
-        """The id of each text. Texts that follow each other share a block, so give like ones together."""
-        distinct = [text for text in dict.fromkeys(texts) if text is not None]
-        encoded = list(map(str.encode, distinct))
-        digests = [sha256(data).digest()[:_DIGEST_BYTES] for data in encoded]
-        known = self._known(digests)
-        new = {digest: data for digest, data in zip(digests, encoded, strict=True) if digest not in known}
-        ids: list[int] = []
-        for block in chunks(new.values(), most=_BLOCK_TEXTS, size=len, room=_BLOCK_BYTES):
-            cursor = self._db.execute("INSERT INTO blocks (ends, texts) VALUES (?, ?)", self._packed(block))
-            first = (cursor.lastrowid or 0) * _BLOCK_TEXTS
-            ids += range(first, first + len(block))
-        known.update(zip(new, ids, strict=True))
-        # In the order of the index, the inserts touch each of its pages once.
-        added = sorted(new)
-        insert_rows(self._db, "texts", list(zip(added, map(known.get, added), strict=True)))
-        return dict(zip([None, *distinct], [NO_TEXT, *map(known.__getitem__, digests)], strict=True))
+    def add(self, rows: Iterable[Sequence[str | None]]) -> Iterator[tuple[int, ...]]:
+        """The ids of each row's texts. A column shares blocks, since like texts compress well."""
+        texts: dict[bytes, bytes] = {}
+
+        def digest_of(text: str) -> bytes:
+            data = text.encode()
+            texts[digest := sha256(data).digest()[:_DIGEST_BYTES]] = data
+            return digest
+
+        columns = zip(*rows, strict=True)
+        digests = [[None if text is None else digest_of(text) for text in column] for column in columns]
+        # In the order of the index, lookups and inserts touch each of its pages once.
+        in_order = sorted(texts)
+        known = self._known(in_order)
+        new = [digest for digest in texts if digest not in known]
+        ids: dict[bytes | None, int] = dict(zip(new, self._stored(map(texts.__getitem__, new)), strict=True))
+        insert_rows(self._db, "texts", [(digest, ids[digest]) for digest in in_order if digest in ids])
+        ids.update([(None, NO_TEXT), *known.items()])
+        return zip(*(map(ids.__getitem__, column) for column in digests), strict=True)
+
+    def remember(self, ids: Iterable[int], texts: Iterable[str | None]) -> None:
+        """Texts that are about to be judged and reported. A large run has too many to keep."""
+        # An id that is rolled back may go to another text.
+        if self._room > 0 and not self._db.in_transaction:
+            added = {text_id: text for text_id, text in zip(ids, texts, strict=True) if text}
+            self._room -= sum(map(len, added.values())) + _OVERHEAD_CHARACTERS * len(added)
+            self._remembered = self._remembered | added if self._room > 0 else {}
 
     def get(self, text_id: int) -> str:
+        if text := self._remembered.get(text_id):
+            return text
         data, bounds = self._block(text_id // _BLOCK_TEXTS)
         place = text_id % _BLOCK_TEXTS
         return data[bounds[place] : bounds[place + 1]].decode()
@@ -83,6 +98,12 @@ class Texts:
 
     def expanded(self, stored: str | bytes) -> str:
         return stored if isinstance(stored, str) else self._decompressor.decompress(stored).decode()
+
+    def _stored(self, texts: Iterable[bytes]) -> Iterator[int]:
+        for block in chunks(texts, most=_BLOCK_TEXTS, size=len, room=_BLOCK_BYTES):
+            cursor = self._db.execute("INSERT INTO blocks (ends, texts) VALUES (?, ?)", self._packed(block))
+            first = (cursor.lastrowid or 0) * _BLOCK_TEXTS
+            yield from range(first, first + len(block))
 
     def _known(self, digests: list[bytes]) -> dict[bytes, int]:
         known: dict[bytes, int] = {}

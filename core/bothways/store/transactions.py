@@ -22,11 +22,15 @@ def writing(db: sqlite3.Connection) -> Iterator[None]:
         yield
 
 
-def insert_rows(db: sqlite3.Connection, table: str, rows: Sequence[tuple[object, ...]]) -> None:
-    """Many rows to a statement, which takes half the time of one each. A row replaces one with its key."""
+def insert_rows(
+    db: sqlite3.Connection, table: str, rows: Sequence[tuple[object, ...]], *, replace: bool = False
+) -> None:
+    """Many rows to a statement, which takes half the time of one each. Call it inside `writing`."""
     if not rows:
         return
-    insert, marks = f"INSERT OR REPLACE INTO {table} VALUES ", f"({','.join('?' * len(rows[0]))})"
+    # To undo a failed statement alone, SQLite would copy each page that it changes. `writing` undoes it all.
+    insert = f"INSERT OR {'REPLACE' if replace else 'FAIL'} INTO {table} VALUES "
+    marks = f"({','.join('?' * len(rows[0]))})"
     whole = len(rows) - len(rows) % _ROWS_PER_INSERT
     if whole:
         groups = (rows[start : start + _ROWS_PER_INSERT] for start in range(0, whole, _ROWS_PER_INSERT))

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby, product, starmap
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -65,21 +65,27 @@ class Verdicts:
 
     def cached(self, key: str, after: int = 0) -> list[StoredVerdict]:
         """The verdicts under this key whose numbers are past `after`, newest first."""
-        # A query costs by its columns even where it finds nothing, as it does before every call.
         found = self._db.execute(
-            "SELECT number FROM verdicts WHERE key = ? ORDER BY number DESC", (bytes.fromhex(key),)
+            f"SELECT number, from_text, {_REPLY} FROM verdicts v WHERE key = ? AND number > ? ORDER BY number DESC",
+            (bytes.fromhex(key), after),
         )
-        return [self._stored(number) for (number,) in found if number > after]
+        return [StoredVerdict(row[0], self._reply(row[2:]), bool(row[1])) for row in found]
+
+    def absent(self, keys: set[str]) -> set[str]:
+        """Those of a few keys that have no verdict."""
+        found = self._db.execute(
+            f"SELECT key FROM verdicts WHERE key IN ({','.join('?' * len(keys))})",
+            [*map(bytes.fromhex, keys)],
+        )
+        return keys - {key.hex() for (key,) in found}
 
     def add(self, answers: Sequence[Answer]) -> list[StoredVerdict]:
         """Commits them at once."""
         day = today()
         with writing(self._db):
             first = self.newest() + 1
-            self._db.executemany(
-                f"INSERT INTO verdicts VALUES ({', '.join('?' * 13)})",
-                (self._row(number, day, answer) for number, answer in enumerate(answers, first)),
-            )
+            rows = [self._row(number, day, answer) for number, answer in enumerate(answers, first)]
+            insert_rows(self._db, "verdicts", rows)
         return [StoredVerdict(number, *answer[1:]) for number, answer in enumerate(answers, first)]
 
     def revise(self, reread: Iterable[StoredVerdict]) -> None:
@@ -97,21 +103,23 @@ class Verdicts:
             for (position, order, repeat, member), number in judgments
         ]
         with writing(self._db):
-            insert_rows(self._db, "presentations", rows)
+            insert_rows(self._db, "presentations", rows, replace=True)
 
     def withdraw(self, run: Run) -> None:
         """The run then shows no verdict. They stay in the cache."""
         with writing(self._db):
             self._db.execute("DELETE FROM presentations WHERE run = ?", (run.number,))
 
-    def record(self, run: Run, recorded: Mapping[Judgment, Reply]) -> None:
-        """Verdicts that came with the pairs. Equal ones are stored once."""
-        contents = [(reply.verdict, reply.text, _by_criterion(reply)) for reply in recorded.values()]
-        distinct = dict(zip(contents, recorded.values(), strict=True))
+    def record(self, run: Run, recorded: Mapping[int, tuple[Reply, Reply]]) -> None:
+        """Verdicts that came with the pairs, by position and in the order of `ORDERS`. Equal ones are stored once."""
+        replies = list(chain.from_iterable(recorded.values()))
+        contents = [(reply.verdict, reply.text, _by_criterion(reply)) for reply in replies]
+        distinct = dict(zip(contents, replies, strict=True))
+        judgments = starmap(Judgment, product(recorded, ORDERS))
         with writing(self._db):
             stored = self.add([Answer(None, reply) for reply in distinct.values()])
             numbers = {content: each.number for content, each in zip(distinct, stored, strict=True)}
-            self.show(run, zip(recorded, map(numbers.__getitem__, contents), strict=True))
+            self.show(run, zip(judgments, map(numbers.__getitem__, contents), strict=True))
 
     def serving(self, fingerprint: str) -> set[str]:
         """The model versions that served this judge when it was last called."""
@@ -218,12 +226,6 @@ class Verdicts:
             (position, repeat, order, settled_verdict(tuple(row[3] for row in votes), members) or "INVALID")
             for (position, repeat, order), votes in groupby(rows, itemgetter(0, 1, 2))
         )
-
-    def _stored(self, number: int) -> StoredVerdict:
-        row = self._db.execute(
-            f"SELECT from_text, {_REPLY} FROM verdicts v WHERE number = ?", (number,)
-        ).fetchone()
-        return StoredVerdict(number, self._reply(row[1:]), bool(row[0]))
 
     def _row(self, number: int, day: int, answer: Answer) -> tuple[Any, ...]:
         key, reply, from_text = answer

@@ -1,6 +1,7 @@
 """One judge's stored verdicts: which of them may be reused, and the saving of new ones."""
 
 import asyncio
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -33,14 +34,23 @@ class Cache:
         self.found_any = False
         # For each key that had to be asked again, the versions that had answered it.
         self.superseded: dict[str, set[str]] = {}
+        self._absent: set[str] = set()
         self._unsaved: list[tuple[Answer, asyncio.Future[StoredVerdict]]] = []
 
     def request(self, presentation: Presentation, repeat: int = 0) -> Request:
         messages = self._judge.render(presentation)
         return Request(digest(self._fingerprint + self.scope, str(repeat), *messages), presentation, messages)
 
+    def next_requests(self, coming: Iterable[tuple[Presentation, int]]) -> list[Request]:
+        """For presentations that are about to be judged, each with its repeat. One query looks them all up."""
+        requests = [self.request(*each) for each in coming]
+        self._absent = self._verdicts.absent({request.key for request in requests})
+        return requests
+
     def find(self, request: Request) -> StoredVerdict | None:
         """The newest verdict that may be reused, as today's parser reads it."""
+        if request.key in self._absent:
+            return None
         for stored in self._verdicts.cached(request.key, self.after):
             version = stored.reply.served_model
             if version and self.serving and version not in self.serving:
@@ -57,7 +67,7 @@ class Cache:
         return bool(self.serving and self._versions_reused - self.serving)
 
     def add(self, key: str, reply: Reply) -> StoredVerdict:
-        return self._verdicts.add([self._answer(key, reply)])[0]
+        return self._add([self._answer(key, reply)])[0]
 
     def save(self, key: str, reply: Reply) -> asyncio.Future[StoredVerdict]:
         """`add`, in one commit with the other replies of this turn of the event loop.
@@ -69,6 +79,10 @@ class Cache:
             loop.call_soon(self._commit)
         self._unsaved.append((self._answer(key, reply), saved := loop.create_future()))
         return saved
+
+    def _add(self, answers: list[Answer]) -> list[StoredVerdict]:
+        self._absent.difference_update(answer.key for answer in answers)
+        return self._verdicts.add(answers)
 
     def _answer(self, key: str, reply: Reply) -> Answer:
         if reply.served_model:
@@ -98,7 +112,7 @@ class Cache:
     def _commit(self) -> None:
         waiting, self._unsaved = self._unsaved, []
         try:
-            verdicts = self._verdicts.add([answer for answer, _ in waiting])
+            verdicts = self._add([answer for answer, _ in waiting])
         except Exception as error:
             for _, saved in waiting:
                 if not saved.done():

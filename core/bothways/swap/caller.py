@@ -2,12 +2,12 @@
 
 import asyncio
 import time
-from contextlib import suppress
 
 from bothways.errors import InputError, ServiceError, TransientError
 from bothways.judges.base import REJECTED, Judge, NotFoundError, Presentation, RejectedError, Reply
 from bothways.judges.prices import estimate_tokens
 from bothways.limits import MAX_RETRY_AFTER_SECONDS
+from bothways.model import Verdict
 from bothways.retry import aretried
 from bothways.store.verdicts import StoredVerdict, Verdicts
 from bothways.swap.cache import Cache, Request
@@ -34,23 +34,24 @@ class Caller:
         self._budget = budget
         self._retries = settings.retries
         self._slow_seconds = settings.timeout / 2
-        self._asking: dict[str, asyncio.Event] = {}
+        # For each request in flight, the equal ones that wait for its verdict.
+        self._asking: dict[str, list[asyncio.Event]] = {}
         self._slots = Slots(self.concurrency)
         self._requests = Pace(settings.requests_per_minute) if settings.requests_per_minute else None
         self._tokens = Pace(settings.tokens_per_minute) if settings.tokens_per_minute else None
 
-    async def verdict(self, presentation: Presentation, repeat: int, tally: Tally) -> StoredVerdict:
-        request = self.cache.request(presentation, repeat)
-        while twin := self._asking.get(request.key):
-            await twin.wait()
+    async def verdict(self, request: Request, tally: Tally) -> StoredVerdict:
+        while request.key in self._asking:
+            self._asking[request.key].append(answered := asyncio.Event())
+            await answered.wait()
         stored = self.cache.find(request)
         if stored is None:
-            self._asking[request.key] = done = asyncio.Event()
+            self._asking[request.key] = []
             try:
                 stored = await self.cache.save(request.key, await self._reply(request, tally))
             finally:
-                del self._asking[request.key]
-                done.set()
+                for answered in self._asking.pop(request.key):
+                    answered.set()
             tally.asked += 1
         tally.verdicts += 1
         self.answered |= stored.reply.finish_reason != REJECTED
@@ -74,20 +75,18 @@ class Caller:
 
     async def _reply(self, request: Request, tally: Tally) -> Reply:
         """A pair that is rejected twice is invalid, with the provider's message as its reply."""
-        with suppress(RejectedError):
-            return await self._ask(request, tally)
-        try:
-            return await self._ask(request, tally)
-        except RejectedError as error:
-            self.rejection = error
-            text = str(error)
+        for _ in range(2):
+            try:
+                return await self._ask(request, tally)
+            except RejectedError as error:
+                rejection = error
+        self.rejection = rejection
         self._rejections_in_a_row += 1
         if self._rejections_in_a_row == self._test_at:
             self._test_at *= 2
             await self.refuse_if_all_is_rejected(tally)
-        return Reply(
-            verdicts=dict.fromkeys(self.judge.criteria, "INVALID"), text=text, finish_reason=REJECTED
-        )
+        verdicts: dict[str, Verdict] = dict.fromkeys(self.judge.criteria, "INVALID")
+        return Reply(verdicts=verdicts, text=str(rejection), finish_reason=REJECTED)
 
     async def _ask(self, request: Request, tally: Tally) -> Reply:
         while True:

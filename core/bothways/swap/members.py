@@ -23,14 +23,26 @@ class Members:
         return [Tally() for _ in self.callers]
 
     async def votes(
-        self, presentation: Presentation, repeat: int, tallies: Sequence[Tally], *, everyone: bool = False
+        self,
+        presentation: Presentation,
+        repeat: int,
+        tallies: Sequence[Tally],
+        *,
+        everyone: bool = False,
+        first: Request | None = None,
     ) -> list[StoredVerdict]:
-        """Each member is asked only while it could change a verdict, unless `everyone` is wanted."""
-        votes: list[StoredVerdict] = []
-        for caller, tally in zip(self.callers, tallies, strict=True):
-            if votes and not everyone and are_enough([vote.reply for vote in votes], len(self.callers)):
+        """Each member is asked only while it could change a verdict, unless `everyone` is wanted.
+
+        `first` is the first member's request, if it has been made already.
+        """
+        first = first or self.callers[0].cache.request(presentation, repeat)
+        votes = [await self.callers[0].verdict(first, tallies[0])]
+        for caller in self.callers[1:]:
+            if not everyone and are_enough([vote.reply for vote in votes], len(self.callers)):
                 break
-            votes.append(await caller.verdict(presentation, repeat, tally))
+            votes.append(
+                await caller.verdict(caller.cache.request(presentation, repeat), tallies[len(votes)])
+            )
         return votes
 
     def stored_replies(

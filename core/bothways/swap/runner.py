@@ -2,20 +2,23 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from bothways.errors import ServiceError
 from bothways.resolve.outcomes import JudgedPair
+from bothways.swap.cache import Request
 from bothways.swap.members import Members
 from bothways.swap.spending import BudgetError
 from bothways.swap.work import Job, Work
+from bothways.tables.chunks import chunks
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 _SAVE_EVERY = 500
+_REQUESTS_AHEAD, _CHARACTERS_AHEAD = 64, 1_000_000
 # Calls that start together are answered together, and then queue for the CPU in every round.
 _STARTED_AT_ONCE, _SECONDS_BETWEEN_STARTS = 16, 0.00075
 # Failures in a row that end the run: fewer while the judge has never answered.
@@ -35,7 +38,7 @@ class Runner:
         self._failure: ServiceError | None = None
 
     async def judge(self, jobs: Iterable[Job]) -> None:
-        await self.each(jobs, self._judge)
+        await self.each(self._with_requests(jobs), lambda each: self._judge(*each))
 
     async def each(self, items: Iterable[T], ask: Callable[[T], Awaitable[object]]) -> None:
         """Asks about all of them, as many at once as the judge allows, and then raises the last failure."""
@@ -96,8 +99,16 @@ class Runner:
     async def _judge_all(self, jobs: Iterable[Job]) -> bool:
         return all(await together(self._tried(self._judge, job) for job in jobs))
 
-    async def _judge(self, job: Job) -> None:
-        job.work.note(job, await self._members.votes(job.presentation, job.repeat, job.work.tallies))
+    def _with_requests(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Request]]:
+        """The first member's requests take half as long if they are made many at a time."""
+        cache = self._members.callers[0].cache
+        for some in chunks(jobs, most=_REQUESTS_AHEAD, size=_characters, room=_CHARACTERS_AHEAD):
+            requests = cache.next_requests((job.presentation, job.repeat) for job in some)
+            yield from zip(some, requests, strict=True)
+
+    async def _judge(self, job: Job, first: Request | None = None) -> None:
+        votes = await self._members.votes(job.presentation, job.repeat, job.work.tallies, first=first)
+        job.work.note(job, votes)
         self._unsaved.add(job.work)
         self.advance()
         self._judged += 1
@@ -128,6 +139,10 @@ class Runner:
         self._save()
         if self._failure:
             raise self._failure
+
+
+def _characters(job: Job) -> int:
+    return sum(map(len, filter(None, job.presentation)))
 
 
 async def together(work: Iterable[Coroutine[Any, Any, R]]) -> list[R]:

@@ -1,10 +1,13 @@
 """Splits a stream into groups that fit a request or a transaction."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from math import inf
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_READ_AHEAD = 50
 
 
 def chunks(
@@ -22,3 +25,9 @@ def chunks(
         used += needed
     if group:
         yield group
+
+
+def read_ahead(items: Iterable[T]) -> Iterator[T]:
+    """The same stream. A step that runs many times in a row stays in the processor's caches, and so is quicker."""
+    rest = iter(items)
+    return chain.from_iterable(iter(lambda: list(islice(rest, _READ_AHEAD)), []))

@@ -1,0 +1,39 @@
+"""Stores a pull, chunk by chunk. A second process stores most of a large one, while this one reads on."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from bothways.judges.base import Reply
+from bothways.second_process import in_second_process
+from bothways.store.database import Store, open_file
+from bothways.store.pairs import Packed
+from bothways.store.records import Run
+
+# Starting a process takes about as long as storing these.
+_CHUNKS_STORED_HERE = 3
+
+
+class Chunk(NamedTuple):
+    pairs: Packed
+    # By position, the replies with the baseline first and with the candidate first.
+    recorded: dict[int, tuple[Reply, Reply]]
+
+
+def fill(store: Store, run: Run, chunks: Iterator[Chunk]) -> None:
+    _add(store, run, islice(chunks, _CHUNKS_STORED_HERE))
+    if following := next(chunks, None):
+        in_second_process(partial(_add_to_file, store.path, run), chain([following], chunks))
+
+
+def _add_to_file(path: Path, run: Run, chunks: Iterable[Chunk]) -> None:
+    with open_file(path) as store:
+        _add(store, run, chunks)
+
+
+def _add(store: Store, run: Run, chunks: Iterable[Chunk]) -> None:
+    for pairs, recorded in chunks:
+        store.pairs.add(run, pairs)
+        store.verdicts.record(run, recorded)
