@@ -4,10 +4,12 @@ import compileall
 import json
 import os
 import random
+import resource
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from pydoc_data.topics import topics
 from typing import NamedTuple
@@ -74,6 +76,30 @@ def judge_process(latency=0.0, requests_per_minute=0):
             process.kill()
 
 
+def megabytes_with_children(pid):
+    with suppress(OSError):
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return pages * resource.getpagesize() / 2**20 + sum(map(megabytes_with_children, children))
+    return 0
+
+
+@contextmanager
+def memory_watched(pid):
+    """The system reports the peak of the largest process alone, and a run may have two."""
+    samples, ended = [0], threading.Event()
+
+    def watch():
+        while not ended.wait(0.05):
+            samples.append(megabytes_with_children(pid))
+
+    threading.Thread(target=watch).start()
+    try:
+        yield samples
+    finally:
+        ended.set()
+
+
 def timed(command, folder, environment=None):
     """The cost of one whole process, which must end with a decision (0 or 1)."""
     started = time.perf_counter()
@@ -81,13 +107,14 @@ def timed(command, folder, environment=None):
         process = subprocess.Popen(
             list(map(str, command)), cwd=folder, env=os.environ | (environment or {}), stdout=log, stderr=log
         )
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - started
+        with memory_watched(process.pid) as samples:
+            _, status, usage = os.wait4(process.pid, 0)
+            seconds = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)
     output = (folder / "log").read_text()
     if process.returncode not in (0, 1) or "Traceback" in output:
         sys.exit(f"{command} ended with {process.returncode}:\n{output}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, max(usage.ru_maxrss / 1024, *samples))
 
 
 def median(costs):
