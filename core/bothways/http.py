@@ -12,7 +12,7 @@ import orjson
 from yarl import URL
 
 from bothways.errors import InputError, ServiceError, TransientError
-from bothways.network import proxy_for, ssl_context
+from bothways.network import ca_bundle, proxy_for, ssl_context
 from bothways.redact import credentials_in, public_url, redact
 
 _EXCERPT_CHARACTERS = 500
@@ -88,7 +88,7 @@ class JsonClient:
         secure = self._base.scheme == "https" or (proxy or "").startswith("https:")
         # The session has no headers of its own, since aiohttp would copy them into CONNECT, keys and all.
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=ssl_context() if secure else True),
+            connector=aiohttp.TCPConnector(limit=0, ssl=ssl_context() if secure and ca_bundle() else True),
             cookie_jar=aiohttp.DummyCookieJar(),
             proxy=proxy,
             timeout=aiohttp.ClientTimeout(total=self._timeout),
@@ -147,8 +147,8 @@ class JsonClient:
 
     async def _read(self, reply: aiohttp.ClientResponse, where: str) -> bytearray:
         body = bytearray()
-        while not reply.content.at_eof():
-            body += await reply.content.readany()
+        while chunk := await reply.content.readany():
+            body += chunk
             if len(body) > self._max_bytes:
                 raise OversizedError(f"{where} sent over {self._max_bytes:,} bytes in one answer")
         return body
