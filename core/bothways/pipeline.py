@@ -32,7 +32,6 @@ from bothways.report.files import (
 from bothways.report.model import Report
 from bothways.report.progress import progress_bar
 from bothways.report.view import RunView
-from bothways.report.warm_up import warming_up
 from bothways.review.label_file import load_label_file
 from bothways.settings import Settings, load_settings
 from bothways.settings.places import folder_despite_errors
@@ -160,7 +159,7 @@ class Pipeline:
     def complete(self, run: Run) -> Result:
         """Judge what the run still lacks, and save that it is complete."""
         judging = judge_run(self.judge, self.store, run, self.settings, self.shard, self.progress)
-        return self.finish(run, self.wait(warming_up(judging)))
+        return self.finish(run, self.wait(judging))
 
     def finish(self, run: Run, result: Result) -> Result:
         """Save how a run was judged, and take what it spent from the budget."""

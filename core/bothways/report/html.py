@@ -43,11 +43,6 @@ def filled_page(name: str, **values: Any) -> Iterator[str]:
     return _environment().get_template(f"{name}.jinja").generate(values)
 
 
-def load_report_templates() -> None:
-    for name in ("report", "base", "parts", "pairs"):
-        _environment().get_template(f"{name}.html.jinja")
-
-
 @cache
 def _environment() -> Environment:
     environment = Environment(

@@ -18,7 +18,8 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _SAVE_EVERY = 500
-_REQUESTS_AHEAD, _CHARACTERS_AHEAD = 64, 1_000_000
+# More at once would pause the event loop for long enough to bunch the calls in flight.
+_REQUESTS_AHEAD = 16
 # Calls that start together are answered together, and then queue for the CPU in every round.
 _STARTED_AT_ONCE, _SECONDS_BETWEEN_STARTS = 16, 0.00075
 # Failures in a row that end the run: fewer while the judge has never answered.
@@ -102,7 +103,7 @@ class Runner:
     def _with_requests(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Request]]:
         """The first member's requests take half as long if they are made many at a time."""
         cache = self._members.callers[0].cache
-        for some in chunks(jobs, most=_REQUESTS_AHEAD, size=_characters, room=_CHARACTERS_AHEAD):
+        for some in chunks(jobs, most=_REQUESTS_AHEAD):
             requests = cache.next_requests((job.presentation, job.repeat) for job in some)
             yield from zip(some, requests, strict=True)
 
@@ -139,10 +140,6 @@ class Runner:
         self._save()
         if self._failure:
             raise self._failure
-
-
-def _characters(job: Job) -> int:
-    return sum(map(len, filter(None, job.presentation)))
 
 
 async def together(work: Iterable[Coroutine[Any, Any, R]]) -> list[R]:
