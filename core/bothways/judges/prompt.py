@@ -1,6 +1,6 @@
 """What a language model is told about a presentation."""
 
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -83,16 +83,27 @@ class Prompt:
         )
         decisive = [self._template.source, self._rubric, self.structured, *self.criteria.items()]
         self.digest = sha256(orjson.dumps(decisive)).hexdigest()[:16]
+        self._last_code: tuple[tuple[str, ...], str] = (), ""
         self._outline = cache(self._outline_for)
         if self._is_own:
             self._check()
 
     def render(self, presentation: Presentation) -> Messages:
-        code = _code(presentation)
+        code = self._code(presentation)
         if self._is_own:
             return self._filled(presentation, code)
         system, outline = self._outline(*map(bool, presentation))
         return Messages(system, outline.format(*presentation, code))
+
+    def _code(self, presentation: Presentation) -> str:
+        """An ending for tags that none of the texts holds, the same in both orders."""
+        task, a, b, reference, *contexts = presentation
+        parts = (task, reference or "", *sorted((a, b)), *sorted(filter(None, contexts)))
+        # A pair's two orders follow each other, and comparing is quicker than hashing for a cache.
+        last_parts, code = self._last_code
+        if parts != last_parts:
+            self._last_code = parts, (code := _code_for(parts))
+        return code
 
     def _outline_for(self, *given: bool) -> Messages:
         """Our templates only ask which texts there are, so they need to run once for each such shape."""
@@ -138,15 +149,7 @@ class Prompt:
                 raise InputError(f"{self._template.name} does not show `{name}` whole. Put {shown} in it.")
 
 
-def _code(presentation: Presentation) -> str:
-    """An ending for tags that none of the texts holds, the same in both orders."""
-    task, a, b, reference, *contexts = presentation
-    return _code_for(task, reference or "", *sorted((a, b)), *sorted(filter(None, contexts)))
-
-
-# A pair's two orders follow each other.
-@lru_cache(maxsize=1)
-def _code_for(*parts: str) -> str:
+def _code_for(parts: tuple[str, ...]) -> str:
     texts = "\0".join(parts)
     digest = sha256(texts.encode(errors="replace"))
     while (code := digest.hexdigest()[:_CODE_LENGTH]) in texts:

@@ -30,23 +30,23 @@ class EmbeddedPairs:
         self.chosen = rows[:MAX_EMBEDDED_PAIRS]
         self._listed: list[str] = []
 
-    def texts(self) -> Iterator[str]:
+    def texts(self) -> Iterator[bytes]:
         """A JSON list, in pieces, of what only an open pair or a search needs. The page parses it no sooner."""
         room, chosen = MAX_EMBEDDED_BYTES, self.chosen
         streams = [
             matchup.entries([row for owner, row in chosen if owner == number])
             for number, matchup in enumerate(self._matchups)
         ]
-        yield "["
+        yield b"["
         for number, _ in chosen:
             listed, texts = map(_embedded, next(streams[number]))
             room -= len(listed) + len(texts)
             if room < 0:
                 break
-            yield ("," if self._listed else "") + texts.decode()
+            yield b"," + texts if self._listed else texts
             # As text, since orjson leaves kilobytes of spare room in the bytes that it returns.
             self._listed.append(listed.decode())
-        yield "]"
+        yield b"]"
 
     def listed(self) -> str:
         """A JSON list of what the rows and the filters need. Known once `texts` has been read to its end."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from bothways.report.assess import assess
-from bothways.report.files import HTML, REPORT, read_reports, write_text
+from bothways.report.files import HTML, REPORT, read_reports, write_page
 from bothways.report.html import overview_page, report_page
 from bothways.report.model import Report
 from bothways.report.overview import Overview
@@ -23,7 +23,7 @@ def write_comparison(names: Sequence[str], home: Path, out: Path) -> tuple[Overv
     # Two reports of one run may differ, so each is known by its identity.
     links = {id(report): _address(own, out) for report, own in found if own.is_file()}
     overview = Overview(report for report, _ in found)
-    write_text(page, overview_page(overview, lambda report: links.get(id(report))))
+    write_page(page, overview_page(overview, lambda report: links.get(id(report))))
     return overview, page
 
 
@@ -48,7 +48,7 @@ def _stored(name: str, home: Path, out: Path) -> tuple[Report, Path]:
         if run.report:
             view = replace(view, report=Report.model_validate_json(run.report))
         page = out / "runs" / f"{run.id}.html"
-        write_text(page, report_page(view))
+        write_page(page, report_page(view))
     return view.report, page
 
 

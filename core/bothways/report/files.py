@@ -90,13 +90,13 @@ def write_reports(view: RunView, out: Path, settings: ReportSettings) -> None:
         # The page chooses its pairs first, so that they are kept when the rows read them.
         page = report_page(view)
         write_rows(view, out / PAIRS, out / _CSV if "csv" in formats else None)
-        write_text(out / HTML, page)
+        write_page(out / HTML, page)
         text = cache(lambda: markdown(report, clearest_losses(view) if settings.show_losses else ()))
         if "markdown" in formats:
-            write_text(out / _MARKDOWN, [text()])
+            write_text(out / _MARKDOWN, text())
         if "junit" in formats:
-            write_text(out / _JUNIT, [junit(report)])
-        write_text(out / REPORT, [report.model_dump_json(indent=2), "\n"])
+            write_text(out / _JUNIT, junit(report))
+        write_text(out / REPORT, report.model_dump_json(indent=2) + "\n")
         _add_to_step_summary(text)
     except BaseException:
         # The run is incomplete, so no file may show its decision.
@@ -108,7 +108,7 @@ def write_reports(view: RunView, out: Path, settings: ReportSettings) -> None:
 def write_several(reports: Sequence[Report], out: Path, settings: ReportSettings) -> None:
     """Beside the candidates' folders, so that CI has one comment to post."""
     if "markdown" in settings.formats:
-        write_text(out / _MARKDOWN, [several_markdown(reports)])
+        write_text(out / _MARKDOWN, several_markdown(reports))
     _add_to_step_summary(lambda: several_markdown(reports))
 
 
@@ -148,9 +148,13 @@ def _read(path: Path) -> Report:
         ) from None
 
 
-def write_text(path: Path, pieces: Iterable[str]) -> None:
+def write_page(path: Path, pieces: Iterable[bytes]) -> None:
     with replacing(path) as file:
-        file.writelines(piece.encode() for piece in pieces)
+        file.writelines(pieces)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_page(path, [text.encode()])
 
 
 def _add_to_step_summary(text: Callable[[], str]) -> None:

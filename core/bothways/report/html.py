@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from bothways.gate.checks import percent
 from bothways.report import assets, filters, markup, wording
@@ -19,11 +20,12 @@ from bothways.report.printable import printable
 from bothways.report.view import RunView
 
 _MOST_ROWS = 500
+_PLACE_OF_TEXTS = Markup("<!-- texts -->")
 _STYLE = (*assets.VIEWER_STYLE, "style.css")
 _SCRIPT = (*assets.VIEWER_SCRIPT, "sorting.js", "browser/filters.js", "browser/pair.js", "browser/list.js")
 
 
-def report_page(view: RunView) -> Iterator[str]:
+def report_page(view: RunView) -> Iterator[bytes]:
     pairs = EmbeddedPairs([Matchup(view)], filters.report_controls(view), list(view.criteria))
     view.will_read(row.place for _, row in pairs.chosen if not row.skipped)
     return filled_page(
@@ -34,13 +36,18 @@ def report_page(view: RunView) -> Iterator[str]:
     )
 
 
-def overview_page(overview: Overview, link_to: Callable[[Report], str | None]) -> Iterator[str]:
+def overview_page(overview: Overview, link_to: Callable[[Report], str | None]) -> Iterator[bytes]:
     """`link_to` gives the address of a run's own page, if it has one."""
     return filled_page("compare.html", overview=overview, link_to=link_to)
 
 
-def filled_page(name: str, **values: Any) -> Iterator[str]:
-    return _environment().get_template(f"{name}.jinja").generate(values)
+def filled_page(name: str, **values: Any) -> Iterator[bytes]:
+    """In UTF-8. The texts of `pairs` are nearly all of a page, so they pass the template by and stay bytes."""
+    for piece in _environment().get_template(f"{name}.jinja").generate(values):
+        if piece == _PLACE_OF_TEXTS:
+            yield from values["pairs"].texts()
+        else:
+            yield piece.encode()
 
 
 @cache
@@ -70,6 +77,7 @@ def _environment() -> Environment:
         counting=counting,
         ONE_ORDER=ONE_ORDER,
         MOST_ROWS=_MOST_ROWS,
+        PLACE_OF_TEXTS=_PLACE_OF_TEXTS,
     )
     return environment
 

@@ -13,7 +13,7 @@ from bothways.report.ranking_text import ranking_sections
 from bothways.report.view import RunView
 
 
-def ranking_page(ranking: Ranking, matchups: Sequence[RunView]) -> Iterator[str]:
+def ranking_page(ranking: Ranking, matchups: Sequence[RunView]) -> Iterator[bytes]:
     names = [variant.name for variant in ranking.variants]
     short = dict(zip(names, short_names(names), strict=True))
     judged = [view for view in matchups if view.pairs]
