@@ -7,12 +7,12 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, Self
 
-import aiohttp
 import orjson
+import pycurl
 from yarl import URL
 
+from bothways.connections import Connections, TransferError
 from bothways.errors import InputError, ServiceError, TransientError
-from bothways.network import ca_bundle, proxy_for, ssl_context
 from bothways.redact import credentials_in, public_url, redact
 
 _EXCERPT_CHARACTERS = 500
@@ -83,59 +83,52 @@ class JsonClient:
         self._urls: dict[str, URL] = {}
 
     async def __aenter__(self) -> Self:
-        # Looked up once: aiohttp's trust_env would do it in a thread for every request.
-        proxy = proxy_for(str(self._base))
-        secure = self._base.scheme == "https" or (proxy or "").startswith("https:")
-        # The session has no headers of its own, since aiohttp would copy them into CONNECT, keys and all.
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=ssl_context() if secure and ca_bundle() else True),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            proxy=proxy,
-            timeout=aiohttp.ClientTimeout(total=self._timeout),
-        )
+        self._connections = Connections(str(self._base), self._headers, self._timeout, self._max_bytes)
         return self
 
     async def __aexit__(self, *error: object) -> None:
-        await self._session.close()
+        await self._connections.close()
 
     async def request(
         self, method: str, path: str, *, params: Mapping[str, str | int] | None = None, json: object = None
     ) -> Any:
         """The parsed body of a 2xx answer, or None if it has none. `path` is already percent-encoded."""
         url, where = self._url(path), f"{self._shown_base}/{path.lstrip('/')}"
-        data = None if json is None else orjson.dumps(json)
+        address = str(url.extend_query(params) if params else url)
         try:
-            reply = await self._session.request(
-                method, url, params=params, data=data, headers=self._headers, allow_redirects=False
+            answer = await self._connections.send(
+                method, address, b"" if json is None else orjson.dumps(json)
             )
-            try:
-                body = await self._read(reply, where)
-            finally:
-                reply.release()
-        except TimeoutError:
-            raise TransientError(f"{where} gave no answer in {self._timeout:g} s", timed_out=True) from None
-        except aiohttp.ClientError as error:
+        except TransferError as error:
             raise self._unreached(error, where) from None
-        if reply.status == 407:
-            raise _refused_by_proxy(reply.status, where)
-        if reply.status >= 300:
-            raise failure(where, reply.status, reply.headers, self._text(body))
+        if answer.status == 407:
+            raise _refused_by_proxy(answer.status, where)
+        if answer.status >= 300:
+            raise failure(where, answer.status, answer.headers, self._text(answer.body))
         try:
-            return orjson.loads(body) if body else None
+            return orjson.loads(answer.body) if answer.body else None
         except orjson.JSONDecodeError:
             raise TransientError(
-                f"{where} answered with text that is not JSON: {self._text(body)[:200]!r}"
+                f"{where} answered with text that is not JSON: {self._text(answer.body)[:200]!r}"
             ) from None
 
-    def _unreached(self, error: aiohttp.ClientError, where: str) -> InputError | ServiceError:
-        if isinstance(error, aiohttp.ClientHttpProxyError) and error.status in (401, 403, 407):
-            return _refused_by_proxy(error.status, where)
-        if isinstance(error, aiohttp.ClientConnectorCertificateError):
-            return InputError(
-                f"The certificate of {where} is not trusted: {error.certificate_error}. "
-                "If your network has its own certificate authority, name its file in SSL_CERT_FILE."
-            )
-        return TransientError(f"{where} failed: {redact(str(error), self._secrets)}")
+    def _unreached(self, error: TransferError, where: str) -> InputError | ServiceError:
+        said = redact(str(error), self._secrets)
+        if error.proxy_status in (401, 403, 407):
+            return _refused_by_proxy(error.proxy_status, where)
+        match error.code:
+            case pycurl.E_OPERATION_TIMEDOUT:
+                return TransientError(f"{where} gave no answer in {self._timeout:g} s", timed_out=True)
+            case pycurl.E_ABORTED_BY_CALLBACK:
+                return TransientError(f"{where} closed the connection without an answer")
+            case pycurl.E_WRITE_ERROR:
+                return OversizedError(f"{where} sent over {self._max_bytes:,} bytes in one answer")
+            case pycurl.E_PEER_FAILED_VERIFICATION:
+                return InputError(
+                    f"The certificate of {where} is not trusted: {said}. "
+                    "If your network has its own certificate authority, name its file in SSL_CERT_FILE."
+                )
+        return TransientError(f"{where} failed: {said}")
 
     def _url(self, path: str) -> URL:
         if path not in self._urls:
@@ -144,14 +137,6 @@ class JsonClient:
                 self._base.query
             )
         return self._urls[path]
-
-    async def _read(self, reply: aiohttp.ClientResponse, where: str) -> bytearray:
-        body = bytearray()
-        while chunk := await reply.content.readany():
-            body += chunk
-            if len(body) > self._max_bytes:
-                raise OversizedError(f"{where} sent over {self._max_bytes:,} bytes in one answer")
-        return body
 
     def _text(self, body: bytearray) -> str:
         return redact(body.decode(errors="replace"), self._secrets)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import Any, TypeAlias, TypeVar, cast
+from typing import Any, TypeAlias
 
 from bothways.blocking import run_blocking
 from bothways.errors import InputError
@@ -49,8 +49,6 @@ from bothways.store.runs import LATEST
 from bothways.swap.judging import judge_run, schedule_for
 from bothways.swap.shards import begin_shard, parse_shard
 
-T = TypeVar("T")
-
 # Several make a panel.
 JudgeChoice: TypeAlias = OneJudge | Sequence[OneJudge] | None
 Wait: TypeAlias = Callable[[Coroutine[Any, Any, Any]], Any]
@@ -66,8 +64,8 @@ class Pipeline:
     settings: Settings
     # Outranks the `judge` setting.
     chosen_judge: JudgeChoice = None
-    # Runs a coroutine to its end in the caller's event loop.
-    callers_loop: Wait | None = None
+    # Runs a coroutine to its end.
+    wait: Wait = run_blocking
     # (I, N) to judge only that part of the cases.
     shard: tuple[int, int] | None = None
     # Told of each report and receipt as soon as it exists.
@@ -197,11 +195,6 @@ class Pipeline:
     def judge(self) -> Judge | None:
         """None for recorded verdicts."""
         return None if is_recorded(self._choice) else load_judge(self._choice, self.settings)
-
-    def wait(self, judging: Coroutine[Any, Any, T]) -> T:
-        if self.callers_loop:
-            return cast(T, self.callers_loop(judging))
-        return run_blocking(judging, is_only_http=bool(self.judge and self.judge.is_only_http))
 
     def progress(self, total: int) -> AbstractContextManager[Callable[[], None]]:
         return progress_bar(total, wanted=self.settings.progress)

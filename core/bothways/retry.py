@@ -10,8 +10,6 @@ from bothways.limits import MAX_RETRY_AFTER_SECONDS
 
 T = TypeVar("T")
 
-# uvloop's timers count whole milliseconds, and so may ring early.
-_TIMER_SLACK = 0.002
 _backoff = tenacity.wait_random_exponential(multiplier=0.5, max=20)
 
 
@@ -20,8 +18,7 @@ def _retry_after(error: BaseException | None) -> float:
 
 
 def _wait(state: tenacity.RetryCallState) -> float:
-    told = _retry_after(state.outcome.exception() if state.outcome else None)
-    return max(told + _TIMER_SLACK, _backoff(state))
+    return max(_retry_after(state.outcome.exception() if state.outcome else None), _backoff(state))
 
 
 def _worth_retrying(error: BaseException) -> bool:

@@ -297,15 +297,3 @@ def test_equal_pairs_far_apart_share_their_calls(server):
     distinct = rows(candidate=45)
     bothways.compare(distinct * 4, judge="openai:any", concurrency=50)
     assert len(server.requests) == 2 * len(distinct)
-
-
-def test_a_python_judge_runs_on_the_standard_loop():
-    """Libraries that judges use, such as nest_asyncio, can patch no other."""
-    loops = set()
-
-    async def judge(task, a, b):
-        loops.add(asyncio.get_running_loop())
-        return "A"
-
-    bothways.compare(rows(candidate=1), judge=judge)
-    assert [isinstance(loop, asyncio.BaseEventLoop) for loop in loops] == [True]

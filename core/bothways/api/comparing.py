@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, Unpack
 
 from bothways.api.keywords import Keywords
 from bothways.api.report import Report
+from bothways.blocking import run_blocking
 from bothways.errors import InputError
 from bothways.pairs.from_python import variants_from_lists
 from bothways.pipeline import JudgeChoice, Wait, started
@@ -91,14 +92,14 @@ def _reports(
     inputs: Iterable[Any] | None,
     push: bool,
     arguments: Keywords,
-    wait: Wait | None = None,
+    wait: Wait = run_blocking,
     candidates: Sequence[str] | None = None,
 ) -> list[Report]:
     """Without `candidates`, the caller returns one report, which must not stand for several."""
     # Adapters may ask whether the judge is `recorded`.
     named = judge if isinstance(judge, str) else None
     with started({**arguments, "judge": named}, sources, always_writes=False) as (pipeline, _, out):
-        pipeline.chosen_judge, pipeline.callers_loop = judge, wait
+        pipeline.chosen_judge, pipeline.wait = judge, wait
         if candidates is None and len(sources) > 2:
             raise InputError(f"compare takes one or two sources, not {len(sources)}. Use compare_candidates.")
         if inputs is not None:

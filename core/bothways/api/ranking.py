@@ -56,7 +56,7 @@ def rank_sources(
     variants, fixtures = plan_ranking(pipeline, sources, push=push)
     store, settings = pipeline.store, pipeline.settings
     assert pipeline.judge
-    tournament = pipeline.wait(
+    tournament: Tournament = pipeline.wait(
         play(
             pipeline.judge, store, settings, fixtures, pipeline.progress, has_baseline=bool(settings.baseline)
         )

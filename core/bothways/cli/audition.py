@@ -45,7 +45,6 @@ def audition(
     """Try several judges and their panels on one sample, and recommend one. Exits 1 if none is sound."""
     flags = dict(locals())
     from bothways.api.audition import prepared
-    from bothways.blocking import run_blocking
     from bothways.cli.show import show_forecast
     from bothways.pipeline import Pipeline
     from bothways.report.audition import audition_sections, settings_line
@@ -63,7 +62,7 @@ def audition(
         with prepared(pipeline, sources, sample) as ready:
             if dry_run:
                 return show_forecast(ready.forecast())
-            found = run_blocking(ready.held(progress=settings.progress))
+            found = pipeline.wait(ready.held(progress=settings.progress))
     write_json(found, path)
     print_sections(audition_sections(found))
     if found.recommended:

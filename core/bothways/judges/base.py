@@ -140,8 +140,6 @@ class Judge(ABC):
     criteria: Mapping[str, str] = MappingProxyType({})
     # Calls to keep in flight, for a judge that gathers them into batches. Replaces the setting.
     in_flight: int | None = None
-    # True if a call runs no code but bothways' own requests.
-    is_only_http = False
     # False if `identity` cannot capture what decides the verdicts, as for code with no `judge_version`.
     cacheable = True
     # For such a judge, a token for this code in this process. Its verdicts are cached under it.

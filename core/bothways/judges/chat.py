@@ -33,7 +33,6 @@ class ChatJudge(ModelJudge):
     provider: ClassVar[str]
     path: ClassVar[str]
     official_url: ClassVar[str]
-    is_only_http = True
 
     def __init__(self, model: str, settings: JudgeSettings) -> None:
         super().__init__(model, settings)

@@ -47,7 +47,6 @@ class Panel(Judge):
         self.identity = panel_identity([member.identity for member in members])
         self.criteria = members[0].criteria
         self.cacheable = all(member.cacheable for member in members)
-        self.is_only_http = all(member.is_only_http for member in members)
         self._opened = AsyncExitStack()
         keys = [(member.identity.fingerprint, member.reuse_scope) for member in members]
         for member, key in zip(members, keys, strict=True):
