@@ -6,7 +6,7 @@ import sys
 from collections.abc import Mapping
 from math import ceil
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import pycurl
 from anyio import CapacityLimiter, to_thread
@@ -98,9 +98,8 @@ class Connections:
             else:
                 await self._multi.add_handle(curl)
         except pycurl.error as error:
-            raise TransferError(
-                error.args[0], str(error.args[-1]), curl.getinfo(pycurl.HTTP_CONNECTCODE)
-            ) from None
+            code, message = cast(tuple[int, str], error.args)
+            raise TransferError(code, message, curl.getinfo(pycurl.HTTP_CONNECTCODE)) from None
         self._idle.append(curl)
         return Answer(curl.getinfo(pycurl.RESPONSE_CODE), header_lines, body)
 
