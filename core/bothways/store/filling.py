@@ -13,7 +13,7 @@ from bothways.store.pairs import Packed
 from bothways.store.records import Run
 
 # Starting a process takes about as long as storing these.
-_CHUNKS_STORED_HERE = 3
+_CHUNKS_STORED_HERE = 5
 
 
 class Chunk(NamedTuple):
@@ -23,17 +23,17 @@ class Chunk(NamedTuple):
 
 
 def fill(store: Store, run: Run, chunks: Iterator[Chunk]) -> None:
-    _add(store, run, islice(chunks, _CHUNKS_STORED_HERE))
+    _add(store, run, islice(chunks, _CHUNKS_STORED_HERE), will_read=True)
     if following := next(chunks, None):
         in_second_process(partial(_add_to_file, store.path, run), chain([following], chunks))
 
 
 def _add_to_file(path: Path, run: Run, chunks: Iterable[Chunk]) -> None:
     with open_file(path) as store:
-        _add(store, run, chunks)
+        _add(store, run, chunks, will_read=False)
 
 
-def _add(store: Store, run: Run, chunks: Iterable[Chunk]) -> None:
+def _add(store: Store, run: Run, chunks: Iterable[Chunk], *, will_read: bool) -> None:
     for pairs, recorded in chunks:
-        store.pairs.add(run, pairs)
+        store.pairs.add(run, pairs, will_read=will_read)
         store.verdicts.record(run, recorded)

@@ -30,7 +30,7 @@ _NO_DETAILS = tuple(_DETAILS.values())
 _columns_of, _texts_of, _details_of = attrgetter(*_COLUMNS), attrgetter(*_TEXTS), attrgetter(*_DETAILS)
 _PAIRS_PER_QUERY = 200
 # The size of one transaction's pairs, and what each counts for besides its texts.
-_PACKED_CHARACTERS, _ROW_CHARACTERS = 12_000_000, 1000
+_PACKED_CHARACTERS, _ROW_CHARACTERS = 8_000_000, 1000
 # One object for each word, and not one for each pair.
 _LABELS = {label: label for label in LABELS}
 
@@ -77,13 +77,14 @@ class Pairs:
     _verdicts: Verdicts
     _labels: Labels
 
-    def add(self, run: Run, given: Packed) -> None:
+    def add(self, run: Run, given: Packed, *, will_read: bool = False) -> None:
         with writing(self._db):
             ids = list(self._texts.add(given.texts))
             rows = [(run.number, *row, *own) for row, own in zip(given.rows, ids, strict=True)]
             insert_rows(self._db, "pairs", rows)
             insert_rows(self._db, "skipped", [(run.number, output) for output in given.skipped])
-        self._texts.remember(chain.from_iterable(ids), chain.from_iterable(given.texts))
+        if will_read:
+            self._texts.remember(chain.from_iterable(ids), chain.from_iterable(given.texts))
 
     def get(self, run: Run, position: int) -> Pair:
         return next(self.texts(run, [position]))[1]
