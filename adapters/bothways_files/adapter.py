@@ -11,6 +11,7 @@ from bothways.pairs.outputs import Rows, Variant
 from bothways.pairs.table_kinds import both_variants_in, every_variant_in, has_chosen_sides, table_content
 from bothways.platforms.adapter import Adapter
 from bothways.tables import ColumnsError, Record, read_records
+from bothways.tables.chunks import read_ahead
 from bothways.tables.read import has_more_rows, name_of
 from bothways_files import arena_hard, fastchat
 from bothways_files.answer_files import answer_records, is_answer_file
@@ -37,13 +38,13 @@ class FilesAdapter(Adapter):
             if not alone:
                 raise both_variants_in(source)
             return rows_from_judgments(lambda: map(judgments.parse, read()), source, self.settings)
-        content = table_content(first, records, read, self.settings, alone=alone)
+        content = table_content(first, read_ahead(records), read, self.settings, alone=alone)
         if not isinstance(content, Rows):
             return _of_file(content, locator)
         expected = Columns(self.settings).expected
         if has_more_rows(locator, self.settings.max_pairs, expected=expected):
             raise self.settings.too_many_pairs(source)
-        return content
+        return replace(content, rows=read_ahead(content.rows))
 
     def every_variant(self, locator: str) -> Sequence[Variant] | Rows:
         read = self._reader(locator)

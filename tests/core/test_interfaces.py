@@ -267,3 +267,14 @@ def test_many_acompare_calls_leave_the_loops_threads_to_the_judge():
         return await asyncio.gather(*calls)
 
     assert [report.wins for report in asyncio.run(together())] == [2] * 4
+
+
+def test_a_generator_may_reuse_its_row():
+    def pairs():
+        row = {}
+        for number in range(120):
+            row.update(input=f"Question {number}", baseline=f"old {number}", candidate=f"new {number}")
+            yield row
+
+    report = bothways.compare(pairs(), judge=lambda task, a, b: "A")
+    assert [row["candidate"] for row in report.rows()] == [f"new {number}" for number in range(120)]

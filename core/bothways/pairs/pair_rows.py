@@ -15,7 +15,6 @@ from bothways.pairs.render import as_data
 from bothways.pairs.row_fields import RowFields, conversation, filled
 from bothways.pairs.settings import SourceSettings
 from bothways.tables.cells import keyword, name_in
-from bothways.tables.chunks import read_ahead
 from bothways.tables.records import ColumnsError, Record, column_name, listed, missing_column
 
 # How the reports list an output that made no pair.
@@ -41,7 +40,7 @@ _MIRRORED: dict[Label, Label] = {"baseline": "candidate", "candidate": "baseline
 def rows_from_records(first: Record, rest: Iterator[Record], settings: SourceSettings) -> Rows:
     reader = _PairReader(first, settings)
     return Rows(
-        rows=read_ahead(map(reader.row, read_ahead(reader.columns.checked(chain([first], rest))))),
+        rows=map(reader.row, reader.columns.checked(chain([first], rest))),
         baseline_name=reader.sides[0],
         candidate_name=reader.sides[1],
         unseen_columns=reader.columns.unseen,

@@ -78,6 +78,7 @@ class Pairs:
     _labels: Labels
 
     def add(self, run: Run, given: Packed, *, will_read: bool = False) -> None:
+        """If this process `will_read` the pairs again, their texts stay in memory while there is room."""
         with writing(self._db):
             ids = list(self._texts.add(given.texts))
             rows = [(run.number, *row, *own) for row, own in zip(given.rows, ids, strict=True)]

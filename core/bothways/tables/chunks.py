@@ -28,6 +28,9 @@ def chunks(
 
 
 def read_ahead(items: Iterable[T]) -> Iterator[T]:
-    """The same stream. A step that runs many times in a row stays in the processor's caches, and so is quicker."""
+    """The same stream. A step that runs many times in a row stays in the processor's caches, and so is quicker.
+
+    Not for a user's generator, which may change an item after yielding it.
+    """
     rest = iter(items)
     return chain.from_iterable(iter(lambda: list(islice(rest, _READ_AHEAD)), []))
