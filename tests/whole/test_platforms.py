@@ -3,10 +3,12 @@
 import pytest
 
 import bothways
+from bothways.errors import InputError
 from bothways.platforms.contract import Sample, assert_scores_match
 from tests.braintrust.harness import braintrust_platform
 from tests.langfuse.harness import langfuse_platform
 from tests.promptfoo.harness import promptfoo_platform
+from tests.support import command
 from tests.support.judge_server import judge_server
 from tests.support.pairs import figures_of, rows, scripted, write_rows
 
@@ -49,3 +51,19 @@ def test_a_baseline_on_one_platform_meets_a_candidate_on_another(platforms):
         report = bothways.compare(baseline, candidate, judge=scripted, push=True)
         assert figures_of(report) == expected
         assert_scores_match(platform, report)
+
+
+def test_a_name_and_a_criterion_never_replace_each_others_scores(platforms):
+    def prefers_slot_a(task, a, b, criteria):
+        return dict.fromkeys(criteria, "A")
+
+    by_criterion = {"judge": prefers_slot_a, "criteria": {"tone": "Which is kinder?"}}
+    for platform in platforms:
+        sources = platform.load(SAMPLES[:20])
+        named = bothways.compare(*sources, judge=scripted, name="tone", push=True)
+        with pytest.raises(InputError, match="bothways_tone_win"):
+            bothways.compare(*sources, **by_criterion, push=True)
+        later = bothways.compare(*sources, **by_criterion)
+        assert command.bothways("push", later.run).exit_code == 2
+        assert_scores_match(platform, named, "bothways_tone")
+        assert command.bothways("push", later.run, "--name", "other").exit_code == 0

@@ -2,6 +2,7 @@
 
 from bothways.pairs.settings import SourceSettings
 from bothways.platforms.adapter import Adapter, PlannedPush, PlannedRow
+from bothways.platforms.score_names import refuse_taken_names
 from bothways.platforms.sources import adapter_for
 from bothways.store.database import Store
 from bothways.store.records import Run
@@ -11,6 +12,7 @@ def check_push(store: Store, run: Run, settings: SourceSettings, *, partial: boo
     """For a run that has its plan. `partial` is true if it may leave pairs unjudged, as an early stop does."""
     plan = run.plan
     assert plan
+    refuse_taken_names(store, run, plan.prefix)
     adapter = adapter_for(plan.candidate.platform, settings)
     if type(adapter).check_push is Adapter.check_push:
         return

@@ -9,6 +9,7 @@ from bothways.judges.parse import reasons
 from bothways.model import FLIPS, ORDERS, OVERALL, Order, Policy
 from bothways.pairs.settings import SourceSettings
 from bothways.platforms.adapter import Push, Receipt, RowScore
+from bothways.platforms.score_names import refuse_taken_names
 from bothways.platforms.settings import PushSettings
 from bothways.platforms.sources import adapter_for
 from bothways.report.model import Report
@@ -34,8 +35,10 @@ def push(views: Sequence[RunView], settings: PushSettings, *, dry_run: bool = Fa
     for view in views:
         plan, _ = finished(view.run)
         refuse_unpushable(plan.candidate)
+        prefix = settings.score_prefix if settings.name else plan.prefix
+        refuse_taken_names(view.store, view.run, prefix)
         by_platform[plan.candidate.platform].extend(
-            _request(each, plan, settings, dry_run) for each in (view, *view.criteria.values())
+            _request(each, plan, prefix, settings, dry_run) for each in (view, *view.criteria.values())
         )
     commands = " and ".join(f"`bothways push {view.run.id}`" for view in views)
     again = f"{commands} {'finishes' if len(views) == 1 else 'finish'} it, with no judge call."
@@ -86,9 +89,8 @@ def row_score(
     )
 
 
-def _request(view: RunView, plan: Plan, settings: PushSettings, dry_run: bool) -> Push:
+def _request(view: RunView, plan: Plan, prefix: str, settings: PushSettings, dry_run: bool) -> Push:
     same_platform = plan.baseline.platform == plan.candidate.platform
-    prefix = settings.score_prefix if settings.name else plan.prefix
     request = Push(
         report=view.report,
         candidate=plan.candidate.ref,
