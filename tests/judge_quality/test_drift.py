@@ -1,7 +1,5 @@
 from pathlib import Path
 
-import pytest
-
 from benchmarks import judge_quality as simulate
 from tests.judge_quality.suites import CALIBRATION, flipping, knowing, read, rows, saved, with_verdicts
 from tests.support.command import bothways, saved_report, unless_given
@@ -42,7 +40,7 @@ def test_a_new_served_version_that_judges_differently_is_drift():
     assert (status, found["judge_changes"]) == (1, {"served version": "any-01 -> any-02"})
     assert {"flip_rate", "a_verdicts"} <= set(found["moved"])
     assert [pair["after"] for pair in found["changed"]] == ["flip_first"] * 30
-    assert found["shifts"]["flip_rate"]["p_value"] == pytest.approx(2 * 0.5**30, rel=1e-9, abs=0)
+    assert found["shifts"]["flip_rate"]["p_value"] == 2 * 0.5**30
 
 
 def test_several_changes_at_once_are_said():

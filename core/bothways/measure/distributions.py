@@ -29,13 +29,15 @@ def t_quantile(degrees: float, alpha: float) -> float:
 
 def at_most_heads(heads: int, tosses: int) -> float:
     """The chance of no more heads than these from a fair coin."""
+    if heads == 0:
+        return 0.5**tosses
     return _incomplete_beta(tosses - heads, heads + 1, odds=1) if heads < tosses else 1.0
 
 
 def _incomplete_beta(a: float, b: float, *, odds: float) -> float:
     """The regularised function at the x whose odds are given, which keeps the digits of an x near 1.
 
-    The continued fraction 8.17.22 of the NIST Digital Library of Mathematical Functions, by Lentz's method.
+    Its continued fraction is evaluated by Lentz's method.
     """
     if odds > (a + 1) / (b + 1):
         # The fraction converges quickly only on one side.
