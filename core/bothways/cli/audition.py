@@ -4,7 +4,6 @@ from typer import Argument, Exit, Option
 
 from bothways.cli import options
 from bothways.cli.guard import say
-from bothways.cli.show import write_json
 from bothways.errors import GateError
 
 _FILE = "audition.json"
@@ -48,6 +47,7 @@ def audition(
     from bothways.cli.show import show_forecast
     from bothways.pipeline import Pipeline
     from bothways.report.audition import audition_sections, settings_line
+    from bothways.report.files import write_json
     from bothways.report.terminal import print_sections
     from bothways.settings import load_settings
     from bothways.store.database import open_store

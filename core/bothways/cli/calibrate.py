@@ -8,7 +8,6 @@ from typer import Argument, Exit, Option
 from bothways.cli import options
 from bothways.cli.drift import judge_lines, pair_lines, shift_line
 from bothways.cli.guard import say
-from bothways.cli.show import write_json
 from bothways.errors import GateError, InputError
 
 if TYPE_CHECKING:
@@ -85,6 +84,7 @@ def _run_name(names: list[str]) -> str | None:
 def _calibrate(view: "RunView", settings: "Settings") -> None:
     from bothways.api.calibrating import calibration_from
     from bothways.gate.length import bias_finding
+    from bothways.report.files import write_json
     from bothways.settings.rules import limits_set
 
     report = view.report
@@ -117,6 +117,7 @@ def _to_tune_on(view: "RunView") -> Iterator[str]:
 
 def _check_revision(earlier: "RunView", view: "RunView", path: Path) -> None:
     from bothways.api.calibrating import revision
+    from bothways.report.files import write_json
 
     found = revision(earlier, view)
     write_json(found, path)

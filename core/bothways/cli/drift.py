@@ -5,7 +5,6 @@ from typer import Argument, Exit, Option
 
 from bothways.cli import options
 from bothways.cli.guard import say
-from bothways.cli.show import write_json
 from bothways.errors import GateError, InputError
 
 if TYPE_CHECKING:
@@ -35,6 +34,7 @@ def drift(
 ) -> None:
     """Compare two runs on the same pairs, or judge one again without the cache. Exits 0 if the judge is steady."""
     from bothways.api.drift import drift_between, judged_again, whole_run
+    from bothways.report.files import write_json
     from bothways.settings import load_settings
     from bothways.store.database import open_store
 

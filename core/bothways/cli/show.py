@@ -1,4 +1,4 @@
-"""What several commands print and write."""
+"""What several commands print."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -9,10 +9,6 @@ from bothways.cli.guard import say
 from bothways.errors import GateError
 
 if TYPE_CHECKING:
-    from pathlib import Path
-
-    from pydantic import BaseModel
-
     from bothways.pipeline import Announcement
     from bothways.platforms.adapter import Receipt
     from bothways.report.model import Report
@@ -51,13 +47,6 @@ def show(result: "Announcement") -> None:
         print_several(result)
     else:
         show_receipt(result)
-
-
-def write_json(model: "BaseModel", path: "Path") -> None:
-    from bothways.tables.atomic import replacing
-
-    with replacing(path) as file:
-        file.write(model.model_dump_json(indent=2).encode() + b"\n")
 
 
 def exit_by_decision(reports: Iterable["Report"]) -> None:

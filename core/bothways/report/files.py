@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from bothways.errors import InputError, ServiceError, first_problem
 from bothways.report.clearest import clearest_losses
@@ -96,7 +96,7 @@ def write_reports(view: RunView, out: Path, settings: ReportSettings) -> None:
             write_text(out / _MARKDOWN, text())
         if "junit" in formats:
             write_text(out / _JUNIT, junit(report))
-        write_text(out / REPORT, report.model_dump_json(indent=2) + "\n")
+        write_json(report, out / REPORT)
         _add_to_step_summary(text)
     except BaseException:
         # The run is incomplete, so no file may show its decision.
@@ -155,6 +155,10 @@ def write_page(path: Path, pieces: Iterable[bytes]) -> None:
 
 def write_text(path: Path, text: str) -> None:
     write_page(path, [text.encode()])
+
+
+def write_json(model: BaseModel, path: Path) -> None:
+    write_text(path, model.model_dump_json(indent=2) + "\n")
 
 
 def _add_to_step_summary(text: Callable[[], str]) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from bothways.report.files import RANKING, RANKING_HTML, write_page, write_text
+from bothways.report.files import RANKING, RANKING_HTML, write_json, write_page
 from bothways.report.ranking import Ranking
 from bothways.report.ranking_page import ranking_page
 from bothways.report.view import RunView
@@ -12,4 +12,4 @@ from bothways.report.view import RunView
 def write_ranking(ranking: Ranking, matchups: Sequence[RunView], out: Path) -> None:
     """`ranking.json` comes last: where it exists, the page belongs to it."""
     write_page(out / RANKING_HTML, ranking_page(ranking, matchups))
-    write_text(out / RANKING, ranking.model_dump_json(indent=2) + "\n")
+    write_json(ranking, out / RANKING)
