@@ -12,7 +12,7 @@ import pycurl
 from anyio import CapacityLimiter, to_thread
 from yarl import URL
 
-from bothways.network import ca_bundle, proxy_for, ssl_context
+from bothways.network import ca_bundle, proxy_for, with_named_certificates
 
 _LONGEST_MILLISECONDS = 2**31 - 1
 # Servers and firewalls drop idle connections, some of them without a word.
@@ -116,8 +116,8 @@ def _trust() -> dict[int, object]:
     file: str | None = usual.cafile
     folder: str | None = usual.capath
     if named := ca_bundle():
-        # It says so if they cannot be read.
-        ssl_context()
+        # Only for its clear error if they cannot be read.
+        with_named_certificates(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
         file, folder = (file, named) if Path(named).is_dir() else (named, folder)
     elif file and usual.openssl_capath_env not in os.environ:
         # The usual folder repeats the file, and with a folder libcurl reads the file again for each connection.

@@ -55,7 +55,10 @@ def ca_bundle() -> str | None:
 
 def ssl_context() -> ssl.SSLContext:
     """Trusts the user's certificates, and those that OpenSSL finds by itself."""
-    context = ssl.create_default_context()
+    return with_named_certificates(ssl.create_default_context())
+
+
+def with_named_certificates(context: ssl.SSLContext) -> ssl.SSLContext:
     if path := ca_bundle():
         try:
             context.load_verify_locations(**{"capath" if Path(path).is_dir() else "cafile": path})

@@ -9,6 +9,9 @@ def refuse_taken_names(store: Store, run: Run, prefix: str) -> None:
     """`prefix` is that of this run's scores. Runs that another store holds are not known here."""
     assert run.plan
     candidate, ours = run.plan.candidate, _prefixes(run, prefix)
+    if not any("_" in each for each in ours):
+        # With no name and no criterion, nothing can clash, and the store's runs need not be read.
+        return
     for earlier in store.runs.newest_first():
         plan = earlier.plan
         if earlier.number >= run.number or not (plan and earlier.result) or plan.prefix == prefix:
