@@ -39,7 +39,7 @@ _FENCED = re.compile(r"```(?:json)?\s*(\{.*\})\s*```", re.DOTALL | re.IGNORECASE
 # What the prompt asks for, and so how nearly every reply ends: a whole sentence, then the mark.
 _USUAL_ENDING = re.compile(r"\.(?:(?<=\w{3}\.)\s| ?\n)\s*(?:(?:Final v|V)erdict: )?(\[\[\w{1,7}\]\])\Z")
 # Such an ending outranks verdicts in words, but not another mark or an object.
-_RIVAL = re.compile(r"\[(?:\\?\[|[AB][<>=])|\{\s*[\"']")
+_RIVAL = re.compile(rf"\[(?:\\?\[|[AB][<>=])|{_OBJECT_START.pattern}")
 _CLOSING_LINE = re.compile(r"\n[*_ ]{0,4}\[\[[^\]\n]{1,8}\]\][*_. ]{0,4}\Z")
 
 # Models mark their thinking in many ways: <think>, [THINK], <|begin_of_thought|>, channels and more.

@@ -22,7 +22,7 @@ from bothways.store.records import StoredVariant
 from bothways.swap.matchups import Fixture, Meeting
 from bothways.swap.tournament import Tournament
 
-# What a platform is told in place of a baseline and its source.
+# What a platform is told in place of a baseline.
 _OPPONENTS = "the other variants"
 _RESULT_WORDS = {1.0: "won", 0.5: "tied", 0.0: "lost", None: "unresolved"}
 

@@ -38,14 +38,11 @@ def write_csv(
     """`written` has the rows that are being added to `jsonl`. A second process follows a large run's."""
     # Rows may hold contexts, criteria and the user's own columns.
     names: dict[str, Any] = {}
-    rows = 0
 
     def counts() -> Iterator[int]:
-        nonlocal rows
         for group in written:
             for row in group:
                 names.update(_flat(row))
-            rows += len(group)
             yield len(group)
 
     added = counts()
@@ -56,15 +53,15 @@ def write_csv(
         in_second_process(partial(_convert, jsonl, path, expected), chain([first], added))
     deque(added, maxlen=0)
     if not is_large or _columns(names) != expected:
-        _convert(jsonl, path, _columns(names), [rows])
+        _convert(jsonl, path, _columns(names), [None])
 
 
 def _columns(names: Iterable[str]) -> list[str]:
     return [*_COLUMNS, *(name for name in names if name not in (*_COLUMNS, *_JSON_ONLY))]
 
 
-def _convert(jsonl: Path, path: Path, columns: Sequence[str], counts: Iterable[int]) -> None:
-    """Each count says how many further lines are whole."""
+def _convert(jsonl: Path, path: Path, columns: Sequence[str], counts: Iterable[int | None]) -> None:
+    """Each count says how many further lines are whole. None means all of them."""
     with jsonl.open("rb", buffering=BUFFER_BYTES) as file:
         lines = chain.from_iterable(islice(file, count) for count in counts)
         rows = (_cells(_flat(orjson.loads(line)), columns) for line in lines)

@@ -12,7 +12,7 @@ from bothways.store.database import Store, open_file
 from bothways.store.pairs import Packed
 from bothways.store.records import Run
 
-# Starting a process takes about as long as storing these.
+# For a pull of this size, starting a process would gain nothing.
 _CHUNKS_STORED_HERE = 5
 
 

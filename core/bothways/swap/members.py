@@ -35,14 +35,12 @@ class Members:
 
         `first` is the first member's request, if it has been made already.
         """
-        first = first or self.callers[0].cache.request(presentation, repeat)
-        votes = [await self.callers[0].verdict(first, tallies[0])]
-        for caller in self.callers[1:]:
-            if not everyone and are_enough([vote.reply for vote in votes], len(self.callers)):
+        votes: list[StoredVerdict] = []
+        for caller, tally in zip(self.callers, tallies, strict=True):
+            if votes and not everyone and are_enough([vote.reply for vote in votes], len(self.callers)):
                 break
-            votes.append(
-                await caller.verdict(caller.cache.request(presentation, repeat), tallies[len(votes)])
-            )
+            request = first if first and not votes else caller.cache.request(presentation, repeat)
+            votes.append(await caller.verdict(request, tally))
         return votes
 
     def stored_replies(

@@ -101,7 +101,7 @@ class Runner:
         return all(await together(self._tried(self._judge, job) for job in jobs))
 
     def _with_requests(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Request]]:
-        """The first member's requests take half as long if they are made many at a time."""
+        """The first member's requests are quicker if they are made many at a time."""
         cache = self._members.callers[0].cache
         for some in chunks(jobs, most=_REQUESTS_AHEAD):
             requests = cache.next_requests((job.presentation, job.repeat) for job in some)

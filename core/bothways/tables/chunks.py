@@ -1,7 +1,7 @@
 """Splits a stream into groups that fit a request or a transaction."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from math import inf
 from typing import TypeVar
 
@@ -32,5 +32,4 @@ def read_ahead(items: Iterable[T]) -> Iterator[T]:
 
     Not for a user's generator, which may change an item after yielding it.
     """
-    rest = iter(items)
-    return chain.from_iterable(iter(lambda: list(islice(rest, _READ_AHEAD)), []))
+    return chain.from_iterable(chunks(items, most=_READ_AHEAD))

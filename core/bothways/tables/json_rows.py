@@ -128,7 +128,7 @@ class JsonValues:
         )
 
     def _advance(self, to: int) -> None:
-        # Searching is ten times as quick as counting, and a row of JSONL holds no line break.
+        # Searching is quicker than counting, and a row of JSONL holds no line break.
         if (first := self._text.find("\n", self._at, to)) >= 0:
             self._line += self._text.count("\n", first, to)
         self._at = to
