@@ -76,11 +76,15 @@ def judge_process(latency=0.0, requests_per_minute=0):
             process.kill()
 
 
-def megabytes_with_children(pid):
+def megabytes_with_children(pid, parents_command=None):
     with suppress(OSError):
+        # Until a new child starts its own program, it shares its parent's memory and shows all of it.
+        if (command := Path(f"/proc/{pid}/cmdline").read_bytes()) == parents_command:
+            return 0
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return pages * resource.getpagesize() / 2**20 + sum(map(megabytes_with_children, children))
+        theirs = sum(megabytes_with_children(child, command) for child in children)
+        return pages * resource.getpagesize() / 2**20 + theirs
     return 0
 
 
