@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from bothways.errors import InputError, ServiceError
 from bothways.limits import MAX_PAIRS
-from bothways.tables.chunks import chunks
+from bothways.tables.chunks import batched, chunks
 from bothways_braintrust import btql
 from bothways_braintrust.spans import Span, newest
 
@@ -58,7 +58,7 @@ class Table:
         """Spans of at least the traces with these `root_span_id`s."""
         if self.address.kind == "experiment" and len(traces) > _TRACES_PER_QUERY:
             return self.read(columns, btql.all_of(*where) if where else None)
-        groups = chunks(traces, most=_TRACES_PER_QUERY)
+        groups = batched(traces, _TRACES_PER_QUERY)
         scopes = (btql.compare(btql.field("root_span_id"), "in", group) for group in groups)
         return newest(chain.from_iterable(self._pages(columns, btql.all_of(s, *where)) for s in scopes))
 

@@ -19,7 +19,7 @@ from bothways.limits import MAX_PAGE_BYTES, MAX_PAIRS
 from bothways.pairs.settings import SourceSettings
 from bothways.redact import public_url
 from bothways.retry import aretried
-from bothways.tables.chunks import chunks
+from bothways.tables.chunks import batched, chunks
 from bothways_langfuse.shapes import Named, Page, Projects, S, parsed
 
 T = TypeVar("T")
@@ -239,7 +239,7 @@ def among(column: str, ids: Iterable[str]) -> Iterator[Query]:
 
 
 def id_groups(ids: Iterable[str]) -> Iterator[list[str]]:
-    return chunks(dict.fromkeys(ids), most=_IDS_PER_REQUEST)
+    return batched(dict.fromkeys(ids), _IDS_PER_REQUEST)
 
 
 def batches(events: Iterable[T]) -> Iterator[list[T]]:

@@ -7,22 +7,30 @@ import os
 import pickle
 import subprocess
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from itertools import chain
-from typing import TypeVar
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import IO, TypeVar
 
 from bothways.errors import BothwaysError, ServiceError
+from bothways.garbage import rare_collections
 
 T = TypeVar("T")
 
 # As it was when bothways was imported, so that the second process finds the same code.
 _IMPORT_PATH = os.pathsep.join(map(os.path.abspath, sys.path))
+# Enough to ride out a slow item on either side.
+_ITEMS_AHEAD = 2
 _DONE = "Every item is consumed."
 
 
-def in_second_process(consume: Callable[[Iterable[T]], None], items: Iterable[T]) -> None:
-    """`consume(items)`. Both must pickle. If `items` fails, the consumer meets an error too and has ended."""
+@contextmanager
+def second_process(consume: Callable[[Iterable[T]], None]) -> Iterator[Callable[[T], None]]:
+    """Runs `consume` on the items that the block sends, and waits for it at the block's end. All must pickle.
+
+    If the block fails, the consumer meets an error too and has ended.
+    """
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         env=os.environ | {"PYTHONPATH": _IMPORT_PATH, "PYTHONIOENCODING": "utf-8"},
@@ -32,10 +40,10 @@ def in_second_process(consume: Callable[[Iterable[T]], None], items: Iterable[T]
     ) as process:
         assert process.stdin and process.stdout
         # A consumer that has failed stops reading, and its own words say why.
-        with suppress(BrokenPipeError), process.stdin:
-            for each in chain([consume], items, [None]):
-                pickle.dump(each, process.stdin, pickle.HIGHEST_PROTOCOL)
-                process.stdin.flush()
+        with suppress(BrokenPipeError), process.stdin, _sending(process.stdin) as send:
+            send(consume)
+            yield send
+            send(None)
         said = process.stdout.read().decode(errors="replace").strip()
     if _DONE not in said:
         raise ServiceError(
@@ -45,10 +53,31 @@ def in_second_process(consume: Callable[[Iterable[T]], None], items: Iterable[T]
         )
 
 
+@contextmanager
+def _sending(pipe: IO[bytes]) -> Iterator[Callable[[object], None]]:
+    """A thread waits for the pipe, so that the next item is made meanwhile."""
+
+    def write(data: bytes) -> None:
+        pipe.write(data)
+        pipe.flush()
+
+    def send(item: object) -> None:
+        waiting.append(thread.submit(write, pickle.dumps(item, pickle.HIGHEST_PROTOCOL)))
+        if len(waiting) > _ITEMS_AHEAD:
+            waiting.popleft().result()
+
+    waiting: deque[Future[None]] = deque()
+    with ThreadPoolExecutor(1) as thread:
+        yield send
+    for each in waiting:
+        each.result()
+
+
 if __name__ == "__main__":
     received = iter(lambda: pickle.load(sys.stdin.buffer), None)
     try:
-        next(received)(received)
+        with rare_collections():
+            next(received)(received)
     except BothwaysError as error:
         sys.exit(str(error))
     print(_DONE)

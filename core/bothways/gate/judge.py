@@ -80,7 +80,7 @@ def nearly_always_ties(cases: Cases, rules: Rules) -> bool:
 
 def chance_check(evidence: Evidence) -> Check | None:
     """None without enough fairly drawn labels."""
-    labelled = Cases(evidence.labelling.fair)
+    labelled = evidence.scope.cases_of(evidence.labelling.fair)
     winners = labelled.count_with(lambda pair: pair.best_label in SIDES)
     if winners < LABELLED_WINNERS:
         return None

@@ -126,7 +126,7 @@ def label_findings(evidence: Evidence, labelled: Sequence[JudgedPair] | None = N
     labelled = labelling.random if labelled is None else labelled
     if not (labelled or labelling.every):
         return []
-    slices: dict[str | None, Cases] = {None: Cases(labelled)} | Cases.by_category(labelled)
+    slices: dict[str | None, Cases] = {None: scope.cases_of(labelled)} | scope.categories_of(labelled)
     for name, whole in scope.categories.items():
         # Labels on all of a category are fair to it, whatever else is labelled.
         if not whole.count_with(lambda pair: pair.outcome and not pair.best_label):

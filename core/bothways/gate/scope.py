@@ -81,6 +81,13 @@ class Scope:
     def categories(self) -> dict[str, Cases]:
         return Cases.by_category(self.gated)
 
+    def cases_of(self, pairs: Sequence[JudgedPair]) -> Cases:
+        """What the figures count, or what has labels, is often just what the gate counts."""
+        return self.cases if pairs == self.gated else Cases(pairs)
+
+    def categories_of(self, pairs: Sequence[JudgedPair]) -> dict[str, Cases]:
+        return self.categories if pairs == self.gated else Cases.by_category(pairs)
+
     @cached_property
     def compared(self) -> set[str]:
         """The counted cases that have a result: a pair, or a loss for want of an answer."""

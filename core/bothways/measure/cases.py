@@ -31,7 +31,7 @@ class Metric(NamedTuple):
 
 class Cases:
     def __init__(self, pairs: Iterable[JudgedPair]) -> None:
-        pairs = list(pairs)
+        self.pairs = pairs = list(pairs)
         if len(set(map(_case_of, pairs))) == len(pairs):
             # The usual suite, in which each case has one pair, needs no grouping.
             counted = Counter(map(_kind_of, pairs))

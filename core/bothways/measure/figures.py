@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from bothways.measure.cases import Cases, Metric, split_by_category
+from bothways.measure.cases import Cases, Metric
 from bothways.measure.estimate import MaybeEstimated, Measured
 from bothways.measure.intervals import IntervalMethod, estimate, mean, t_interval
 from bothways.model import FLIPS, OUTCOMES, Order, Outcome, Policy, Standing
@@ -57,19 +57,22 @@ class Figures(Measured):
 
 def measure(pairs: Sequence[JudgedPair], policy: Policy, method: IntervalMethod = t_interval) -> Figures:
     """Each pair is identical, is unanswered, or has a verdict in both orders."""
-    cases = Cases(pairs)
+    return figures_of(Cases(pairs), policy, method)
+
+
+def figures_of(cases: Cases, policy: Policy, method: IntervalMethod) -> Figures:
     outcomes: Counter[Outcome | None] = Counter()
     standings: Counter[Standing] = Counter()
     for pair, count in cases.kinds():
         outcomes[pair.outcome] += count
         standings[pair.standing(policy)] += count
-    judged = len(pairs) - outcomes[None]
+    judged = len(cases.pairs) - outcomes[None]
     unanswered = sum(count for pair, count in cases.kinds() if pair.unanswered)
     decided = standings["win"] + standings["loss"]
     return Figures(
         cases=cases.count_with(lambda pair: not pair.unanswered),
         pairs=judged,
-        presentations=2 * judged + 2 * sum(len(pair.repeats) for pair in pairs),
+        presentations=2 * judged + 2 * sum(len(pair.repeats) for pair in cases.pairs),
         identical=outcomes[None] - unanswered,
         unanswered=unanswered,
         outcomes={outcome: outcomes[outcome] for outcome in OUTCOMES},
@@ -87,12 +90,6 @@ def measure(pairs: Sequence[JudgedPair], policy: Policy, method: IntervalMethod 
         win_rate_candidate_first=_in_one_order(cases, "candidate_first"),
         win_rate_baseline_first=_in_one_order(cases, "baseline_first"),
     )
-
-
-def by_category(
-    pairs: Sequence[JudgedPair], policy: Policy, method: IntervalMethod = t_interval
-) -> dict[str, Figures]:
-    return {name: measure(members, policy, method) for name, members in split_by_category(pairs).items()}
 
 
 def _in_one_order(cases: Cases, order: Order) -> float | None:

@@ -18,6 +18,8 @@ from bothways.pairs.responses import messages_in
 from bothways.pairs.transcript import MediaError, joined, turns_of, without_lone_space
 
 _MAY_BE_JSON = re.compile(r"\s*[{\[]")
+# A copy is quicker to make than a new one.
+_NEW_DIGEST = sha256()
 _LEADING_BLANK_LINES = re.compile(r"\s*\n")
 
 
@@ -79,7 +81,8 @@ def case_of(task: str) -> str:
 
 def digest(*texts: str) -> str:
     """Lengths go in first, so that no two lists of texts run together into the same bytes."""
-    state = sha256(str([*map(len, texts)]).encode())
+    state = _NEW_DIGEST.copy()
+    state.update(orjson.dumps([*map(len, texts)]).replace(b",", b", "))
     for text in texts:
         state.update(text.encode())
     return state.hexdigest()[:32]

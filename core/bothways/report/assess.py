@@ -15,7 +15,7 @@ from bothways.gate.people import Settlement, settle
 from bothways.gate.rules import Rules
 from bothways.gate.scope import Scope
 from bothways.judges.base import Reply
-from bothways.measure.figures import by_category, measure
+from bothways.measure.figures import figures_of, measure
 from bothways.measure.noise import measure_noise
 from bothways.measure.panel import Member, measure_member
 from bothways.measure.reviewers import measure_reviewers
@@ -122,10 +122,12 @@ def _view(
         is_recorded=about_run["judge"].provider == RECORDED,
     )
     gate, labelling = decide(evidence), evidence.labelling
-    categories = by_category(scope.measured, policy, method)
+    categories = {
+        name: figures_of(cases, policy, method) for name, cases in scope.categories_of(scope.measured).items()
+    }
     uncategorised = [pair for pair in scope.measured if pair.category is None] if categories else []
     report = Report(
-        **dict(measure(scope.measured, policy, method)),
+        **dict(figures_of(scope.cases_of(scope.measured), policy, method)),
         **about_run,
         rules=evidence.rules,
         calibration=_state(evidence.calibration),

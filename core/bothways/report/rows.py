@@ -12,7 +12,7 @@ from bothways.pairs.pair import Skipped
 from bothways.report.spreadsheet import OF_CRITERION, OF_SKIPPED, write_csv
 from bothways.report.view import PairEntry, RunView
 from bothways.tables.atomic import replacing
-from bothways.tables.chunks import chunks
+from bothways.tables.chunks import batched
 
 Row: TypeAlias = dict[str, Any]
 
@@ -32,7 +32,7 @@ def write_rows(view: RunView, jsonl: Path, csv: Path | None) -> None:
 
 def _written(view: RunView, file: IO[bytes]) -> Iterator[list[Row]]:
     """The rows in groups, each once its lines can be read from the file."""
-    for rows in chunks(rows_of(view), most=_ROWS_PER_FLUSH):
+    for rows in batched(rows_of(view), _ROWS_PER_FLUSH):
         file.writelines(map(_line, rows))
         file.flush()
         yield rows

@@ -9,10 +9,10 @@ from typing import Any
 
 import orjson
 
-from bothways.report.printable import printable
-from bothways.second_process import in_second_process
-from bothways.tables.atomic import BUFFER_BYTES
-from bothways.tables.write import write_table
+from bothways.report.printable import printable_bytes
+from bothways.second_process import second_process
+from bothways.tables.atomic import BUFFER_BYTES, replacing
+from bothways.tables.write import csv_line, write_csv_lines
 
 OF_CRITERION = ("outcome", "standing", "verdict_baseline_first", "verdict_candidate_first", "label")
 OF_SKIPPED = ("skipped", "side", "unanswered")
@@ -50,7 +50,9 @@ def write_csv(
     # The first rows nearly always show every column. If they do not, the file is written again.
     expected = _columns(names)
     if is_large:
-        in_second_process(partial(_convert, jsonl, path, expected), chain([first], added))
+        with second_process(partial(_convert, jsonl, path, expected)) as send:
+            for count in chain([first], added):
+                send(count)
     deque(added, maxlen=0)
     if not is_large or _columns(names) != expected:
         _convert(jsonl, path, _columns(names), [None])
@@ -62,10 +64,10 @@ def _columns(names: Iterable[str]) -> list[str]:
 
 def _convert(jsonl: Path, path: Path, columns: Sequence[str], counts: Iterable[int | None]) -> None:
     """Each count says how many further lines are whole. None means all of them."""
-    with jsonl.open("rb", buffering=BUFFER_BYTES) as file:
+    with jsonl.open("rb", buffering=BUFFER_BYTES) as file, replacing(path) as table:
         lines = chain.from_iterable(islice(file, count) for count in counts)
         rows = (_cells(_flat(orjson.loads(line)), columns) for line in lines)
-        write_table(path, [*map(printable, columns)], rows)
+        write_csv_lines(table, map(printable_bytes, map(csv_line, chain([columns], rows))))
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:
@@ -79,7 +81,4 @@ def _flat(row: dict[str, Any]) -> dict[str, Any]:
 
 
 def _cells(row: dict[str, Any], columns: Sequence[str]) -> list[object]:
-    values = [
-        orjson.dumps(each).decode() if type(each) in _NESTED else each for each in map(row.get, columns)
-    ]
-    return [printable(each) if type(each) is str else each for each in values]
+    return [orjson.dumps(each).decode() if type(each) in _NESTED else each for each in map(row.get, columns)]

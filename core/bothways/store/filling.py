@@ -1,5 +1,6 @@
 """Stores a pull, chunk by chunk. A second process stores most of a large one, while this one reads on."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, islice
@@ -7,13 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bothways.judges.base import Reply
-from bothways.second_process import in_second_process
+from bothways.second_process import second_process
 from bothways.store.database import Store, open_file
 from bothways.store.pairs import Packed
 from bothways.store.records import Run
 
 # For a pull of this size, starting a process would gain nothing.
-_CHUNKS_STORED_HERE = 5
+_CHUNKS_OF_A_SMALL_PULL = 5
+# This process stores these while the second one starts up.
+_CHUNKS_DURING_THE_START = 3
 
 
 class Chunk(NamedTuple):
@@ -23,9 +26,17 @@ class Chunk(NamedTuple):
 
 
 def fill(store: Store, run: Run, chunks: Iterator[Chunk]) -> None:
-    _add(store, run, islice(chunks, _CHUNKS_STORED_HERE), will_read=True)
-    if following := next(chunks, None):
-        in_second_process(partial(_add_to_file, store.path, run), chain([following], chunks))
+    first = deque(islice(chunks, _CHUNKS_OF_A_SMALL_PULL + 1))
+    is_small = len(first) <= _CHUNKS_OF_A_SMALL_PULL
+    # Each of the first chunks is freed once it is stored or sent.
+    every = chain((first.popleft() for _ in range(len(first))), chunks)
+    if is_small:
+        _add(store, run, every, will_read=True)
+        return
+    with second_process(partial(_add_to_file, store.path, run)) as send:
+        _add(store, run, islice(every, _CHUNKS_DURING_THE_START), will_read=False)
+        for chunk in every:
+            send(chunk)
 
 
 def _add_to_file(path: Path, run: Run, chunks: Iterable[Chunk]) -> None:

@@ -20,7 +20,7 @@ from bothways.store.records import Run
 from bothways.store.texts import Texts
 from bothways.store.transactions import insert_rows, writing
 from bothways.store.verdicts import Verdicts
-from bothways.tables.chunks import chunks
+from bothways.tables.chunks import batched
 
 _COLUMNS = ("key", "id", "case", "category", "label", "identical")
 _TEXTS = ("task", "baseline", "candidate", "reference", "context", "baseline_context", "candidate_context")
@@ -92,7 +92,7 @@ class Pairs:
 
     def texts(self, run: Run, positions: Iterable[int] | None = None) -> Iterator[tuple[int, Pair]]:
         """The pairs at these positions, in the order given; without positions, every pair."""
-        for some in chunks(self._positions(run, positions), most=_PAIRS_PER_QUERY):
+        for some in batched(self._positions(run, positions), _PAIRS_PER_QUERY):
             rows = self._db.execute(
                 f"SELECT position, key, id, case_key, category, label, identical, {', '.join(_TEXTS)}, details"
                 " FROM pairs WHERE run = ? AND position IN (SELECT value FROM json_each(?))",
@@ -106,7 +106,7 @@ class Pairs:
         self, run: Run, criterion: str = OVERALL, positions: Iterable[int] | None = None
     ) -> Iterator[ShownPair]:
         """`texts`, with the replies. Each reply's `verdict` is the one on `criterion`."""
-        for some in chunks(self._positions(run, positions), most=_PAIRS_PER_QUERY):
+        for some in batched(self._positions(run, positions), _PAIRS_PER_QUERY):
             replies = self._verdicts.replies_at(run, some, criterion)
             for position, pair in self.texts(run, some):
                 yield ShownPair(position, pair, *replies[position])
@@ -148,7 +148,7 @@ class Pairs:
 
     def copy(self, run: Run, target: "Pairs", copy: Run) -> None:
         """Give `copy`, which may be in another store, the pairs and skipped outputs of `run`."""
-        for some in chunks(self.texts(run), most=1000):
+        for some in batched(self.texts(run), 1000):
             packed = Packed()
             for position, pair in some:
                 packed.add_pair(position, pair)

@@ -12,7 +12,7 @@ from bothways.swap.cache import Request
 from bothways.swap.members import Members
 from bothways.swap.spending import BudgetError
 from bothways.swap.work import Job, Work
-from bothways.tables.chunks import chunks
+from bothways.tables.chunks import batched
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -103,7 +103,7 @@ class Runner:
     def _with_requests(self, jobs: Iterable[Job]) -> Iterator[tuple[Job, Request]]:
         """The first member's requests are quicker if they are made many at a time."""
         cache = self._members.callers[0].cache
-        for some in chunks(jobs, most=_REQUESTS_AHEAD):
+        for some in batched(jobs, _REQUESTS_AHEAD):
             requests = cache.next_requests((job.presentation, job.repeat) for job in some)
             yield from zip(some, requests, strict=True)
 

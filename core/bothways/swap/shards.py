@@ -13,7 +13,7 @@ from bothways.store.database import Store, open_file
 from bothways.store.records import Plan, Result, Run
 from bothways.swap.spending import total_usage
 from bothways.tables.atomic import replacing
-from bothways.tables.chunks import chunks
+from bothways.tables.chunks import batched
 
 SHARDS = "shard-*-of-*.db"
 _UNFINISHED = b"This shard of a bothways run has started and has not finished.\n"
@@ -123,7 +123,7 @@ def _content(store: Store, run: Run) -> tuple[list[tuple[str, ...]], list[int]]:
 
 def _copy_verdicts(source: Store, run: Run, target: Store, copy: Run, moved: Mapping[int, int]) -> None:
     numbers: dict[int, int] = {}
-    for chunk in chunks(source.verdicts.everything(run), most=_VERDICTS_PER_COMMIT):
+    for chunk in batched(source.verdicts.everything(run), _VERDICTS_PER_COMMIT):
         new = {number: answer for _, number, answer in chunk if number not in numbers}
         numbers.update(
             zip(new, (each.number for each in target.verdicts.add(list(new.values()))), strict=True)

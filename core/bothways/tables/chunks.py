@@ -1,7 +1,7 @@
 """Splits a stream into groups that fit a request or a transaction."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from math import inf
 from typing import TypeVar
 
@@ -10,8 +10,15 @@ T = TypeVar("T")
 _READ_AHEAD = 50
 
 
+def batched(items: Iterable[T], most: int) -> Iterator[list[T]]:
+    """As `itertools.batched` from Python 3.12 on."""
+    rest = iter(items)
+    while group := list(islice(rest, most)):
+        yield group
+
+
 def chunks(
-    items: Iterable[T], *, most: float = inf, size: Callable[[T], int] = lambda _: 0, room: float = inf
+    items: Iterable[T], *, size: Callable[[T], int], room: int, most: float = inf
 ) -> Iterator[list[T]]:
     """Each group has at `most` items, whose sizes fit the `room`. An item larger than that goes alone."""
     group: list[T] = []
@@ -32,4 +39,4 @@ def read_ahead(items: Iterable[T]) -> Iterator[T]:
 
     Not for a user's generator, which may change an item after yielding it.
     """
-    return chain.from_iterable(chunks(items, most=_READ_AHEAD))
+    return chain.from_iterable(batched(items, _READ_AHEAD))

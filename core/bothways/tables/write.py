@@ -31,10 +31,21 @@ def write_table(path: str | Path, header: Sequence[str], rows: Iterable[Sequence
         write(file, chain([header], rows))
 
 
-def _write_csv(file: IO[bytes], rows: Iterable[Sequence[object]]) -> None:
-    # Excel needs the byte-order mark to read UTF-8. The quotes keep a cell whole where ";" is the separator.
+def csv_line(row: Iterable[object]) -> str:
+    """Without its line end. The quotes keep a cell whole where ";" is the separator."""
+    return ",".join(map(_field, row))
+
+
+def write_csv_lines(file: IO[bytes], lines: Iterable[bytes]) -> None:
+    # Excel needs the byte-order mark to read UTF-8.
     file.write(codecs.BOM_UTF8)
-    file.writelines(f"{','.join(map(_field, row))}\r\n".encode(errors="replace") for row in rows)
+    for line in lines:
+        file.write(line)
+        file.write(b"\r\n")
+
+
+def _write_csv(file: IO[bytes], rows: Iterable[Sequence[object]]) -> None:
+    write_csv_lines(file, (csv_line(row).encode(errors="replace") for row in rows))
 
 
 def _field(cell: object) -> str:
