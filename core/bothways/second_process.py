@@ -3,6 +3,7 @@
 A thread would wait for the interpreter lock, and `multiprocessing` would run the user's script again.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -21,7 +22,7 @@ T = TypeVar("T")
 # As it was when bothways was imported, so that the second process finds the same code.
 _IMPORT_PATH = os.pathsep.join(map(os.path.abspath, sys.path))
 # Enough to ride out a slow item on either side.
-_ITEMS_AHEAD = 2
+_ITEMS_AHEAD = 4
 _DONE = "Every item is consumed."
 
 
@@ -81,3 +82,5 @@ if __name__ == "__main__":
     except BothwaysError as error:
         sys.exit(str(error))
     print(_DONE)
+    # Python would search every object for cycles several times as it exits.
+    gc.freeze()

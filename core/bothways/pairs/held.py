@@ -3,10 +3,9 @@
 import os
 import pickle
 import weakref
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from tempfile import TemporaryFile
 from typing import IO
 
@@ -33,11 +32,13 @@ class Held:
     superseded: bool
     cost: float | None
     latency: float | None
-    _item: Rendered | Callable[[], Rendered]
+    # The output, or where it starts in the holder's file.
+    _item: Rendered | int
+    _holder: "Holder"
 
     def load(self, side: Side) -> Rendered:
         """In a ranking, one output stands on either side."""
-        item = self._item if isinstance(self._item, Rendered) else self._item()
+        item = self._item if isinstance(self._item, Rendered) else self._holder.read(self._item)
         return item if item.side == side else replace(item, side=side)
 
 
@@ -61,7 +62,13 @@ class Holder:
             cost=output.cost,
             latency=output.latency,
             _item=self._written(item) if self._characters > _CHARACTERS_IN_MEMORY else item,
+            _holder=self,
         )
+
+    def read(self, start: int) -> Rendered:
+        self._file.seek(start)
+        item: Rendered = pickle.load(self._file)
+        return item
 
     @cached_property
     def _file(self) -> IO[bytes]:
@@ -70,7 +77,7 @@ class Holder:
         weakref.finalize(self, file.close)
         return file
 
-    def _written(self, item: Rendered) -> Rendered | Callable[[], Rendered]:
+    def _written(self, item: Rendered) -> Rendered | int:
         # Python code may hand over objects that cannot be pickled. Those stay in memory.
         with suppress(pickle.PicklingError, TypeError, AttributeError, RecursionError):
             packed = pickle.dumps(item)
@@ -82,10 +89,5 @@ class Holder:
                 raise ServiceError(
                     f"Cannot write a temporary file: {error.strerror}. Free some space, or set TMPDIR."
                 ) from None
-            return partial(self._read, start, len(packed))
-        return item
-
-    def _read(self, start: int, size: int) -> Rendered:
-        self._file.seek(start)
-        item: Rendered = pickle.loads(self._file.read(size))
+            return start
         return item

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from bothways.errors import InputError
@@ -137,4 +137,14 @@ def lookup(output: Output, key: str) -> str | None:
     value = field_at(output.metadata, key)
     if value is None:
         value = field_at(output.input, key)
-    return None if value is None else render(value).lstrip() or None
+    if value is None:
+        return None
+    return _repeated_name(value) if isinstance(value, str) else _name(value)
+
+
+def _name(value: Any) -> str | None:
+    return render(value).lstrip() or None
+
+
+# A few categories recur in every row.
+_repeated_name = lru_cache(256)(_name)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TypeAlias
 
 import orjson
 
@@ -33,12 +33,8 @@ from bothways.store.records import Run, StoredVariant
 from bothways.tables.chunks import read_ahead
 
 _BARE_REPLIES = {verdict: Reply(verdict=verdict) for verdict in VERDICTS}
-
-
-class Item(NamedTuple):
-    made: Pair | Skipped
-    # With the baseline first, then with the candidate first.
-    recorded: tuple[Recorded, Recorded] | None = None
+# With the recorded verdicts, if any: with the baseline first, then with the candidate first.
+Item: TypeAlias = tuple[Pair | Skipped, tuple[Recorded, Recorded] | None]
 
 
 @dataclass
@@ -165,19 +161,19 @@ def _from_rows(
 
 def _row_items(row: Row | Skipped, maker: PairMaker, settings: SourceSettings, recorded: bool) -> list[Item]:
     if isinstance(row, Skipped):
-        return [Item(row)]
+        return [(row, None)]
     candidate = rendered(row.candidate, "candidate", row.place, settings)
     baseline = rendered(row.baseline, "baseline", row.place, settings, like=candidate)
     if recorded and row.baseline_first and row.candidate_first and baseline.usable and candidate.usable:
         pair = maker.pair(baseline, candidate, row.label)
         pair.labels = row.labels
-        return [Item(pair, (row.baseline_first, row.candidate_first))]
+        return [(pair, (row.baseline_first, row.candidate_first))]
     made = pair_row(baseline, candidate, maker, row.label)
     if isinstance(made[0], Pair):
         made[0].labels = row.labels
         if recorded and not made[0].identical:
             made = [maker.skipped(item, "no_verdict") for item in (baseline, candidate)]
-    return [Item(item) for item in made]
+    return [(item, None) for item in made]
 
 
 def _from_variants(matchup: Matchup, settings: SourceSettings) -> tuple[Stored, PairMaker, Iterator[Item]]:
@@ -193,7 +189,7 @@ def _from_variants(matchup: Matchup, settings: SourceSettings) -> tuple[Stored, 
     coverage = Coverage(new.was_asked, old.pending, new.pending, settings.partial, new.omits_failures)
     made = pair_variants(*outputs, maker, _key(matchup, settings), coverage)
     stored = Stored(baseline.stored(), candidate.stored(), [matchup.note] if matchup.note else [])
-    return stored, maker, map(Item, made)
+    return stored, maker, ((item, None) for item in made)
 
 
 def _key(matchup: Matchup, settings: SourceSettings) -> Key:

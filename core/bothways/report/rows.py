@@ -1,6 +1,7 @@
 """`pairs.jsonl`: a row for each pair and each skipped output, in the columns of a file of pairs."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -12,30 +13,30 @@ from bothways.pairs.pair import Skipped
 from bothways.report.spreadsheet import OF_CRITERION, OF_SKIPPED, write_csv
 from bothways.report.view import PairEntry, RunView
 from bothways.tables.atomic import replacing
-from bothways.tables.chunks import batched
+from bothways.tables.chunks import read_ahead
 
 Row: TypeAlias = dict[str, Any]
 
 _CONTEXTS = ("context", "baseline_context", "candidate_context")
 _LARGE_RUN = 10_000
-_ROWS_PER_FLUSH = 50
+_ROWS_PER_FLUSH = 500
 _KEYS = {order: (f"verdict_{order}", f"raw_{order}", f"call_{order}") for order in ORDERS}
 
 
 def write_rows(view: RunView, jsonl: Path, csv: Path | None) -> None:
+    lines = map(_line, read_ahead(rows_of(view)))
     with replacing(jsonl) as file:
         if csv:
-            write_csv(csv, Path(file.name), _written(view, file), is_large=len(view.every_pair) >= _LARGE_RUN)
+            write_csv(csv, Path(file.name), _added(lines, file), is_large=len(view.every_pair) >= _LARGE_RUN)
         else:
-            file.writelines(map(_line, rows_of(view)))
+            file.writelines(lines)
 
 
-def _written(view: RunView, file: IO[bytes]) -> Iterator[list[Row]]:
-    """The rows in groups, each once its lines can be read from the file."""
-    for rows in batched(rows_of(view), _ROWS_PER_FLUSH):
-        file.writelines(map(_line, rows))
+def _added(lines: Iterator[bytes], file: IO[bytes]) -> Iterator[int]:
+    """Writes the lines, and tells now and then how many more can be read from the file."""
+    while count := len([*map(file.write, islice(lines, _ROWS_PER_FLUSH))]):
         file.flush()
-        yield rows
+        yield count
 
 
 def _line(row: Row) -> bytes:

@@ -1,6 +1,5 @@
 """`report.csv`, made from the lines of `pairs.jsonl`, so that the texts are read from the store once."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
@@ -30,44 +29,45 @@ _JSON_ONLY = (
     "criteria",
 )
 _NESTED = {dict, list}
+# Nearly always. If a column appears later, the file is written again.
+_ROWS_THAT_SHOW_THE_COLUMNS = 50
 
 
-def write_csv(
-    path: Path, jsonl: Path, written: Iterable[Sequence[dict[str, Any]]], *, is_large: bool
-) -> None:
-    """`written` has the rows that are being added to `jsonl`. A second process follows a large run's."""
-    # Rows may hold contexts, criteria and the user's own columns.
-    names: dict[str, Any] = {}
-
-    def counts() -> Iterator[int]:
-        for group in written:
-            for row in group:
-                names.update(_flat(row))
-            yield len(group)
-
-    added = counts()
-    first = next(added, 0)
-    # The first rows nearly always show every column. If they do not, the file is written again.
-    expected = _columns(names)
-    if is_large:
-        with second_process(partial(_convert, jsonl, path, expected)) as send:
-            for count in chain([first], added):
-                send(count)
-    deque(added, maxlen=0)
-    if not is_large or _columns(names) != expected:
-        _convert(jsonl, path, _columns(names), [None])
+def write_csv(path: Path, jsonl: Path, added: Iterable[int], *, is_large: bool) -> None:
+    """`added` counts the further lines that can be read from `jsonl`. A second process follows a large run's."""
+    if not is_large:
+        _convert(jsonl, path, added)
+        return
+    with second_process(partial(_convert, jsonl, path)) as send:
+        for count in added:
+            send(count)
 
 
 def _columns(names: Iterable[str]) -> list[str]:
     return [*_COLUMNS, *(name for name in names if name not in (*_COLUMNS, *_JSON_ONLY))]
 
 
-def _convert(jsonl: Path, path: Path, columns: Sequence[str], counts: Iterable[int | None]) -> None:
-    """Each count says how many further lines are whole. None means all of them."""
-    with jsonl.open("rb", buffering=BUFFER_BYTES) as file, replacing(path) as table:
-        lines = chain.from_iterable(islice(file, count) for count in counts)
-        rows = (_cells(_flat(orjson.loads(line)), columns) for line in lines)
-        write_csv_lines(table, map(printable_bytes, map(csv_line, chain([columns], rows))))
+def _convert(jsonl: Path, path: Path, added: Iterable[int]) -> None:
+    # Rows may hold contexts, criteria and the user's own columns.
+    names: dict[str, Any] = {}
+
+    def rows(counts: Iterable[int | None]) -> Iterator[dict[str, Any]]:
+        with jsonl.open("rb", buffering=BUFFER_BYTES) as file:
+            for line in chain.from_iterable(islice(file, count) for count in counts):
+                names.update(row := _flat(orjson.loads(line)))
+                yield row
+
+    every = rows(added)
+    first = list(islice(every, _ROWS_THAT_SHOW_THE_COLUMNS))
+    _write(path, expected := _columns(names), chain(first, every))
+    if _columns(names) != expected:
+        _write(path, _columns(names), rows([None]))
+
+
+def _write(path: Path, columns: Sequence[str], rows: Iterable[dict[str, Any]]) -> None:
+    table = chain([columns], (_cells(row, columns) for row in rows))
+    with replacing(path) as file:
+        write_csv_lines(file, map(printable_bytes, map(csv_line, table)))
 
 
 def _flat(row: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from bothways.store.records import Run
 # For a pull of this size, starting a process would gain nothing.
 _CHUNKS_OF_A_SMALL_PULL = 5
 # This process stores these while the second one starts up.
-_CHUNKS_DURING_THE_START = 3
+_CHUNKS_DURING_THE_START = 2
 
 
 class Chunk(NamedTuple):

@@ -99,7 +99,16 @@ def _copy_pairs(db: sqlite3.Connection, texts: Texts) -> None:
         " FROM old_pairs JOIN old_texts USING (key) ORDER BY run, position"
     )
     for rows in chunks(old, most=2000, size=lambda row: sum(map(len, row[10:13])), room=8_000_000):
-        held = [(*row[10:14], None, None, None, _details(*row[14:])) for row in rows]
+        held = [
+            (
+                *[text if text is None else text.encode() for text in row[10:14]],
+                None,
+                None,
+                None,
+                _details(*row[14:]),
+            )
+            for row in rows
+        ]
         ids = texts.add(held)
         db.executemany(
             f"INSERT INTO pairs VALUES ({', '.join('?' * 18)})",
@@ -109,7 +118,7 @@ def _copy_pairs(db: sqlite3.Connection, texts: Texts) -> None:
 
 def _details(
     masked: int, baseline_ref: bytes | None, candidate_ref: bytes | None, url: str | None
-) -> str | None:
+) -> bytes | None:
     details = {
         "masked": masked or None,
         "baseline_ref": baseline_ref and orjson.loads(baseline_ref),
@@ -117,7 +126,7 @@ def _details(
         "url": _scrubbed(url),
     }
     given = {name: value for name, value in details.items() if value is not None}
-    return orjson.dumps(given).decode() if given else None
+    return orjson.dumps(given) if given else None
 
 
 def _skipped(db: sqlite3.Connection) -> Iterator[tuple[int, bytes]]:

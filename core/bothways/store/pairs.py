@@ -30,7 +30,7 @@ _NO_DETAILS = tuple(_DETAILS.values())
 _columns_of, _texts_of, _details_of = attrgetter(*_COLUMNS), attrgetter(*_TEXTS), attrgetter(*_DETAILS)
 _PAIRS_PER_QUERY = 200
 # The size of one transaction's pairs, and what each counts for besides its texts.
-_PACKED_CHARACTERS, _ROW_CHARACTERS = 8_000_000, 1000
+_PACKED_BYTES, _ROW_BYTES = 8_000_000, 1000
 # One object for each word, and not one for each pair.
 _LABELS = {label: label for label in LABELS}
 
@@ -51,23 +51,23 @@ class Packed:
     """Pairs and skipped outputs as plain values, which pass quickly to another process."""
 
     rows: list[tuple[object, ...]] = field(default_factory=list)
-    texts: list[tuple[str | None, ...]] = field(default_factory=list)
+    texts: list[tuple[bytes | None, ...]] = field(default_factory=list)
     skipped: list[bytes] = field(default_factory=list)
     size: int = 0
 
     def add_pair(self, position: int, pair: Pair) -> None:
-        texts = (*_texts_of(pair), _details(pair))
+        texts = (*[None if text is None else text.encode() for text in _texts_of(pair)], _details(pair))
         self.rows.append((position, *_columns_of(pair), len(pair.baseline), len(pair.candidate)))
         self.texts.append(texts)
-        self.size += _ROW_CHARACTERS + sum(map(len, filter(None, texts)))
+        self.size += _ROW_BYTES + sum(map(len, filter(None, texts)))
 
     def add_skipped(self, output: Skipped) -> None:
         self.skipped.append(_json(output))
-        self.size += _ROW_CHARACTERS + len(self.skipped[-1])
+        self.size += _ROW_BYTES + len(self.skipped[-1])
 
     @property
     def is_full(self) -> bool:
-        return self.size >= _PACKED_CHARACTERS
+        return self.size >= _PACKED_BYTES
 
 
 @dataclass(frozen=True)
@@ -201,12 +201,12 @@ class Pairs:
         )
 
 
-def _details(pair: Pair) -> str | None:
+def _details(pair: Pair) -> bytes | None:
     values = _details_of(pair)
     if values == _NO_DETAILS:
         return None
     given = {name: value for name, value in zip(_DETAILS, values, strict=True) if value != _DETAILS[name]}
-    return _json(given).decode()
+    return _json(given)
 
 
 def _json(value: object) -> bytes:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import lru_cache
 from hashlib import sha256
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
 
 import orjson
 import zstandard
@@ -36,17 +36,16 @@ class Texts:
         self._remembered: dict[int, str] = {}
         self._room = _REMEMBERED_CHARACTERS
 
-    def add(self, rows: Iterable[Sequence[str | None]]) -> Iterator[tuple[int, ...]]:
-        """The ids of each row's texts. A column shares blocks, since like texts compress well."""
-        texts: dict[bytes, bytes] = {}
-
-        def digest_of(text: str) -> bytes:
-            data = text.encode()
-            texts[digest := sha256(data).digest()[:_DIGEST_BYTES]] = data
-            return digest
-
-        columns = zip(*rows, strict=True)
-        digests = [[None if text is None else digest_of(text) for text in column] for column in columns]
+    def add(self, rows: Iterable[Sequence[bytes | None]]) -> Iterator[tuple[int, ...]]:
+        """The ids of each row's texts, which are in UTF-8. A column shares blocks, since like texts compress well."""
+        columns = list(zip(*rows, strict=True))
+        digests = [
+            [None if text is None else sha256(text).digest()[:_DIGEST_BYTES] for text in column]
+            for column in columns
+        ]
+        texts = {
+            digest: text for digest, text in zip(chain(*digests), chain(*columns), strict=True) if digest
+        }
         # In the order of the index, lookups and inserts touch each of its pages once.
         in_order = sorted(texts)
         known = self._known(in_order)
@@ -56,11 +55,11 @@ class Texts:
         ids.update([(None, NO_TEXT), *known.items()])
         return zip(*(map(ids.__getitem__, column) for column in digests), strict=True)
 
-    def remember(self, ids: Iterable[int], texts: Iterable[str | None]) -> None:
+    def remember(self, ids: Iterable[int], texts: Iterable[bytes | None]) -> None:
         """Texts that are about to be judged and reported. A large run has too many to keep."""
         # An id that is rolled back may go to another text.
         if self._room > 0 and not self._db.in_transaction:
-            added = {text_id: text for text_id, text in zip(ids, texts, strict=True) if text}
+            added = {text_id: text.decode() for text_id, text in zip(ids, texts, strict=True) if text}
             self._room -= sum(map(len, added.values())) + _OVERHEAD_CHARACTERS * len(added)
             self._remembered = self._remembered | added if self._room > 0 else {}
 

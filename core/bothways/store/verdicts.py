@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, groupby, product, starmap
+from itertools import chain, groupby, product
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -96,8 +96,8 @@ class Verdicts:
                 ((each.verdict, _by_criterion(each.reply), each.from_text, each.number) for each in reread),
             )
 
-    def show(self, run: Run, judgments: Iterable[tuple[Judgment, int]]) -> None:
-        """Each judgment comes with its verdict's number."""
+    def show(self, run: Run, judgments: Iterable[tuple[tuple[int, Order, int, int], int]]) -> None:
+        """Each `Judgment` comes with its verdict's number."""
         rows = [
             (run.number, position, repeat, ORDERS.index(order), member, number)
             for (position, order, repeat, member), number in judgments
@@ -113,12 +113,12 @@ class Verdicts:
     def record(self, run: Run, recorded: Mapping[int, tuple[Reply, Reply]]) -> None:
         """Verdicts that came with the pairs, by position and in the order of `ORDERS`. Equal ones are stored once."""
         replies = list(chain.from_iterable(recorded.values()))
-        contents = [(reply.verdict, reply.text, _by_criterion(reply)) for reply in replies]
+        contents = [(reply.verdict, reply.text, *reply.verdicts.items()) for reply in replies]
         distinct = dict(zip(contents, replies, strict=True))
-        judgments = starmap(Judgment, product(recorded, ORDERS))
         with writing(self._db):
             stored = self.add([Answer(None, reply) for reply in distinct.values()])
             numbers = {content: each.number for content, each in zip(distinct, stored, strict=True)}
+            judgments = product(recorded, ORDERS, [0], [0])
             self.show(run, zip(judgments, map(numbers.__getitem__, contents), strict=True))
 
     def serving(self, fingerprint: str) -> set[str]:
