@@ -11,6 +11,8 @@ from bothways.measure.estimate import Interval as Interval
 
 # How many cases have each (weighted sum of values, weight). Values lie in [0, 1].
 Tally: TypeAlias = Counter[tuple[float, float]]
+# (case, weight times value, weight)
+Weighted: TypeAlias = tuple[str, float, int]
 IntervalMethod: TypeAlias = Callable[[Tally], Interval]
 
 ALPHA = 0.05
@@ -18,13 +20,19 @@ ALPHA = 0.05
 
 def tally(values: Iterable[tuple[str, float | None]]) -> Tally:
     """Sum (case, value) by case. None is left out."""
-    totals: dict[str, float] = {}
-    counts: dict[str, float] = {}
-    for case, value in values:
-        if value is not None:
-            totals[case] = totals.get(case, 0.0) + value
-            counts[case] = counts.get(case, 0) + 1
-    return Counter(zip(totals.values(), counts.values(), strict=True))
+    return weighted_tally(((case, value, 1) for case, value in values if value is not None), 1)
+
+
+def weighted_tally(values: Iterable[Weighted], full_weight: int) -> Tally:
+    sums: dict[str, tuple[float, int]] = {}
+    for case, amount, weight in values:
+        if weight:
+            earlier = sums.get(case)
+            sums[case] = (earlier[0] + amount, earlier[1] + weight) if earlier else (amount, weight)
+    cases: Tally = Counter()
+    for (total, size), times in Counter(sums.values()).items():
+        cases[total / full_weight, size / full_weight] += times
+    return cases
 
 
 def total_weight(cases: Tally) -> float:

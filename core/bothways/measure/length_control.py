@@ -74,9 +74,8 @@ class LengthControl:
     def win_rate(self, method: IntervalMethod) -> Estimate:
         if self.withheld:
             return Estimate()
-        rows = (
-            (case, value, share * self._weights.get(group, 0)) for case, value, group, share in self._rows
+        weighted = (
+            (case, value * (weight := share * self._weights.get(group, 0)), weight)
+            for case, value, group, share in self._rows
         )
-        return weighted_rate(
-            ((case, value * weight, weight) for case, value, weight in rows), method, _FULL_WEIGHT**2
-        )
+        return weighted_rate(weighted, method, _FULL_WEIGHT**2)

@@ -1,26 +1,14 @@
 """Rates whose values weigh differently. Weights are whole numbers, so that sums do not depend on row order."""
 
-from collections import Counter
 from collections.abc import Iterable
-from typing import TypeAlias
 
 from bothways.measure.estimate import Estimate
-from bothways.measure.intervals import IntervalMethod, estimate
-
-# (case, weight times value, weight)
-Weighted: TypeAlias = tuple[str, float, int]
+from bothways.measure.intervals import IntervalMethod, Weighted, estimate, weighted_tally
 
 
 def weighted_rate(values: Iterable[Weighted], method: IntervalMethod, full_weight: int) -> Estimate:
     """No pair weighs more than `full_weight`."""
-    sums: dict[str, tuple[float, int]] = {}
-    for case, amount, weight in values:
-        if weight:
-            total, size = sums.get(case, (0.0, 0))
-            sums[case] = (total + amount, size + weight)
-    return estimate(
-        Counter((total / full_weight, size / full_weight) for total, size in sums.values()), method
-    )
+    return estimate(weighted_tally(values, full_weight), method)
 
 
 def mean_difference(

@@ -1,8 +1,9 @@
-"""Holds a variant's rendered outputs until they are paired: in memory at first, and then in a temporary file."""
+"""Holds a variant's rendered outputs until they are paired: in memory or, if they are many, in a temporary file."""
 
 import os
 import pickle
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -41,18 +42,23 @@ class Held:
         item = self._item if isinstance(self._item, Rendered) else self._holder.read(self._item)
         return item if item.side == side else replace(item, side=side)
 
+    def move(self, write: Callable[[Rendered], Rendered | int]) -> None:
+        assert isinstance(self._item, Rendered)
+        self._item = write(self._item)
+
 
 class Holder:
     def __init__(self, pair_by: str | None = None) -> None:
         self._pair_by = pair_by
         self._characters = 0
+        self._in_memory: list[Held] = []
 
     def hold(self, item: Rendered) -> Held:
         output = item.output
         self._characters += len(item.task) + len(item.text) + len(item.context) + len(item.prompt)
         # These have been rendered.
         item.output = replace(output, value=None, prompt=None, context=None, earlier=None)
-        return Held(
+        held = Held(
             case=item.case,
             wording=f"{item.case} {case_of(item.task)}" if output.case else item.case,
             task_hash=hash(item.task),
@@ -61,9 +67,13 @@ class Holder:
             superseded=item.problem == "superseded",
             cost=output.cost,
             latency=output.latency,
-            _item=self._written(item) if self._characters > _CHARACTERS_IN_MEMORY else item,
+            _item=item,
             _holder=self,
         )
+        self._in_memory.append(held)
+        while self._in_memory and self._characters > _CHARACTERS_IN_MEMORY:
+            self._in_memory.pop().move(self._written)
+        return held
 
     def read(self, start: int) -> Rendered:
         self._file.seek(start)

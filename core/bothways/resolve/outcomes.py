@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bothways.model import INCONSISTENT, Label, Order, Outcome, Policy, Standing, Verdict
+from bothways.model import INCONSISTENT, VERDICTS, Label, Order, Outcome, Policy, Standing, Verdict
 
 # (baseline shown first, candidate shown first)
 _TABLE: dict[tuple[Verdict, Verdict], Outcome] = {
@@ -38,6 +38,11 @@ _SCORES: dict[Standing, float] = {"win": 1.0, "tie": 0.5, "loss": 0.0}
 
 def resolve(baseline_first: Verdict, candidate_first: Verdict) -> Outcome:
     return _TABLE.get((baseline_first, candidate_first), "invalid")
+
+
+_OUTCOMES: dict[tuple[Verdict | None, Verdict | None], Outcome] = {
+    (one, other): resolve(one, other) for one in VERDICTS for other in VERDICTS
+}
 
 
 def winner(verdict: Verdict | None, order: Order) -> Label | None:
@@ -80,9 +85,7 @@ class JudgedPair:
     @property
     def outcome(self) -> Outcome | None:
         """None without a verdict in both orders."""
-        if self.baseline_first is None or self.candidate_first is None:
-            return None
-        return resolve(self.baseline_first, self.candidate_first)
+        return _OUTCOMES.get((self.baseline_first, self.candidate_first))
 
     @property
     def best_label(self) -> Label | None:

@@ -118,7 +118,8 @@ class JsonValues:
                     f"{self.place}: a value is nested over {MAX_NESTING} levels deep. Flatten it."
                 ) from None
             else:
-                self._advance(end)
+                # The line's end goes too, which spares the next row a search.
+                self._advance(end + self._text.startswith("\n", end))
                 return value
 
     def malformed(self, cause: str) -> InputError:
