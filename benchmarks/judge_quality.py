@@ -4,9 +4,10 @@ import json
 import random
 import sys
 import time
-from dataclasses import replace
 from math import exp
 from statistics import fmean
+
+from msgspec import structs
 
 from bothways.errors import GateError
 from bothways.gate.calibration import measure_floor, refuse_bad_judge
@@ -155,7 +156,7 @@ def corrected_coverage(draws, pairs, labelled_cases):
     """
     truth = fmean(label_score(each.label) for each in pairs)
     cases = sorted({each.case for each in pairs})
-    unlabelled = [replace(each, label=None) for each in pairs]
+    unlabelled = [structs.replace(each, label=None) for each in pairs]
     given = []
     for seed in range(draws):
         kept = set(random.Random(seed).sample(cases, labelled_cases))

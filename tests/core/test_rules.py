@@ -1,12 +1,12 @@
 """Resolve, measure and gate, on verdicts alone."""
 
 import itertools
-from dataclasses import replace
 from functools import partial
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
 from bothways.gate.checks import Controls
 from bothways.measure.betting import stopped_interval
@@ -68,7 +68,7 @@ def test_counts_add_up(pairs, policy):
 @given(PAIRS, POLICIES, METHODS)
 def test_exchanging_the_variants_mirrors_the_figures(pairs, policy, method):
     exchanged = [
-        replace(p, baseline_first=p.candidate_first, candidate_first=p.baseline_first) for p in pairs
+        structs.replace(p, baseline_first=p.candidate_first, candidate_first=p.baseline_first) for p in pairs
     ]
     one, other = measure(pairs, policy, method), measure(exchanged, policy, method)
     assert (one.wins, one.losses, one.ties) == (other.losses, other.wins, other.ties)

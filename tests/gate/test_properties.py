@@ -1,12 +1,12 @@
 """The four properties behind the gate's table, and the interval that it uses."""
 
 from collections import Counter
-from dataclasses import replace
 from math import inf
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
 from bothways.gate.claims import Population, condition_claims
 from bothways.gate.release import release_findings
@@ -98,21 +98,21 @@ def test_rows_are_not_evidence(pairs, times, policy, release, any_judge):
 @given(suites(), POLICIES, RELEASES)
 def test_people_who_prefer_the_baseline_always_block(pairs, policy, release):
     pairs = [*pairs, *(judged(f"more {n}", "candidate") for n in range(10))]
-    labelled = [replace(pair, label=None if pair.identical else "baseline") for pair in pairs]
+    labelled = [structs.replace(pair, label=None if pair.identical else "baseline") for pair in pairs]
     assert gate(labelled, policy=policy, release=release, **ANY_JUDGE).decision != "pass"
 
 
 @given(suites(), POLICIES, RELEASES, st.sampled_from([("candidate", "pass"), ("baseline", "fail")]))
 def test_people_who_label_a_sample_decide_whatever_the_judge_did(pairs, policy, release, said):
     pairs = [*pairs, *(judged(f"more {n}", "flip_first") for n in range(60))]
-    labelled = [replace(pair, review_label=said[0], drawn=True) for pair in pairs]
+    labelled = [structs.replace(pair, review_label=said[0], drawn=True) for pair in pairs]
     found = gate(labelled, policy=policy, release=release)
     assert (found.decision, found.decided_by) == (said[1], "people")
 
 
 @given(suites(), st.sampled_from(["not-worse", "better"]))
 def test_a_worst_case_decision_stands_however_the_flips_fall(pairs, release):
-    pairs = [replace(pair, category=None) for pair in pairs]
+    pairs = [structs.replace(pair, category=None) for pair in pairs]
     decision = gate(pairs, policy="worst-case", release=release, **ANY_JUDGE).decision
     against = {"pass": "baseline", "fail": "candidate"}.get(decision)
     if against:

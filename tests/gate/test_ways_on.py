@@ -6,6 +6,7 @@ from dataclasses import replace
 from statistics import median
 
 import pytest
+from msgspec import structs
 
 import bothways
 from bothways.gate.calibration import require_enough
@@ -112,7 +113,7 @@ def test_labels_that_were_not_drawn_decide_nothing():
         pair.review_label = "candidate"
     assert gate(pairs).decision == "judge_unreliable"
     assert (
-        gate([replace(pair, label="candidate", review_label=None) for pair in pairs]).decision
+        gate([structs.replace(pair, label="candidate", review_label=None) for pair in pairs]).decision
         == "judge_unreliable"
     )
 
@@ -241,7 +242,9 @@ def test_unresolved_pairs_are_named_and_labelling_them_works():
     assert (found.decision, found.more_cases) == ("inconclusive", None)
     assert "45 flipped or unstable pairs" in found.next_step
     assert "`bothways gate --policy review`" in found.next_step
-    labelled = [replace(pair, review_label="tie") if "flip" in pair.outcome else pair for pair in pairs]
+    labelled = [
+        structs.replace(pair, review_label="tie") if "flip" in pair.outcome else pair for pair in pairs
+    ]
     assert gate(labelled, policy="review").decision == "pass"
 
 

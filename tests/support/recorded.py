@@ -3,7 +3,8 @@
 import json
 import random
 from collections import defaultdict
-from dataclasses import replace
+
+from msgspec import structs
 
 from bothways.gate.people import settle
 from bothways.gate.table import apply_table
@@ -54,7 +55,7 @@ def llmbar(judge="gpt-4-vanilla"):
 
 def turned(pair):
     """With the variants exchanged."""
-    return replace(
+    return structs.replace(
         pair,
         label=_TURNED[pair.label],
         baseline_first=pair.candidate_first,
@@ -71,7 +72,7 @@ def resampled(pairs, cases, rated, rng, categories=0):
     suite = [*ties, *won[:wins], *map(turned, won[wins:])]
     rng.shuffle(suite)
     return [
-        replace(
+        structs.replace(
             pair, case=str(case), label=None, category=f"topic {case % categories}" if categories else None
         )
         for case, pair in enumerate(suite)
@@ -89,14 +90,14 @@ def prd_comparisons(*judges):
 
 
 def without_labels(pairs):
-    return [replace(pair, label=None) for pair in pairs]
+    return [structs.replace(pair, label=None) for pair in pairs]
 
 
 def as_people_judged(pairs):
     """With people's labels in place of the verdicts."""
     verdicts = {1: ("B", "A"), 0: ("A", "B"), 0.5: ("TIE", "TIE")}
     return [
-        replace(pair, label=None, baseline_first=first, candidate_first=second)
+        structs.replace(pair, label=None, baseline_first=first, candidate_first=second)
         for pair in pairs
         for first, second in [verdicts[label_score(pair.label)]]
     ]

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
+
+from msgspec import structs
 
 from bothways.errors import InputError
 from bothways.gate.rules import Rules
@@ -106,6 +108,8 @@ def _sample(
 def _with_fair_labels(pairs: Sequence[JudgedPair]) -> list[JudgedPair]:
     """Review also shows the pairs that one judge flipped on, whose labels would count against that judge alone."""
     return [
-        replace(pair, review_label=None) if pair.review_label and not (pair.drawn or pair.label) else pair
+        structs.replace(pair, review_label=None)
+        if pair.review_label and not (pair.drawn or pair.label)
+        else pair
         for pair in pairs
     ]

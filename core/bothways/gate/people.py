@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 from math import ceil, log
 from typing import NamedTuple
 
+from msgspec import structs
+
 from bothways.gate.checks import Check, Reading, Result, percent, span
 from bothways.gate.conditions import mean_of_orders
 from bothways.gate.evidence import Evidence
@@ -123,7 +125,7 @@ def _as_labelled(pair: JudgedPair) -> JudgedPair:
     if not pair.differs:
         return pair
     first, second = _VERDICTS[pair.review_label]
-    return replace(pair, baseline_first=first, candidate_first=second)
+    return structs.replace(pair, baseline_first=first, candidate_first=second)
 
 
 def final_findings(evidence: Evidence) -> list[Finding]:

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from bothways.gate.checks import Check, percent
 from bothways.gate.evidence import Evidence
 from bothways.gate.release import Finding, release_findings
@@ -48,6 +50,6 @@ def _looks_worse(finding: Finding) -> bool:
 
 def _as_if_swapped(pair: JudgedPair) -> JudgedPair:
     first, second = pair.baseline_first, pair.candidate_first
-    return replace(
+    return structs.replace(
         pair, baseline_first=first or _MIRRORED.get(second), candidate_first=second or _MIRRORED.get(first)
     )

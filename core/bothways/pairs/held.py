@@ -10,6 +10,8 @@ from functools import cached_property
 from tempfile import TemporaryFile
 from typing import IO
 
+from msgspec import structs
+
 from bothways.errors import ServiceError
 from bothways.model import Side
 from bothways.pairs.render import case_of
@@ -40,7 +42,7 @@ class Held:
     def load(self, side: Side) -> Rendered:
         """In a ranking, one output stands on either side."""
         item = self._item if isinstance(self._item, Rendered) else self._holder.read(self._item)
-        return item if item.side == side else replace(item, side=side)
+        return item if item.side == side else structs.replace(item, side=side)
 
     def move(self, write: Callable[[Rendered], Rendered | int]) -> None:
         assert isinstance(self._item, Rendered)

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec import Struct
+
 from bothways.model import Label, Side
 
 _WITHOUT_VERDICT = ("no_verdict", "failed_judge_call", "mismatched_games")
 
 
-@dataclass(slots=True, kw_only=True)
-class Pair:
+class Pair(Struct, kw_only=True):
     # A digest of the texts, so the same in every run.
     key: str
     id: str

@@ -1,9 +1,10 @@
 """One output's task, answer and context as text."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
+
+from msgspec import Struct
 
 from bothways.errors import InputError
 from bothways.limits import MAX_NESTING
@@ -17,8 +18,7 @@ from bothways.pairs.settings import SourceSettings
 from bothways.pairs.transcript import MediaError
 
 
-@dataclass(slots=True)
-class Rendered:
+class Rendered(Struct):
     output: Output
     side: Side
     place: str

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
+from msgspec import Struct
+
 from bothways.judges.base import Reply
 from bothways.judges.parse import reasons
 from bothways.measure.agreement import resolved
@@ -27,7 +29,7 @@ _TEXTS = ("reference", "context", "baseline", "candidate", "baseline_context", "
 _A_SIDE = re.compile(r"the (baseline|candidate)")
 
 
-class Row(NamedTuple):
+class Row(Struct):
     """An entry before its texts are read."""
 
     # One of `filters.BADGES`. With criteria, the most telling of the pair's kinds.

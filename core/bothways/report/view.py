@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from bothways.judges.base import Reply
 from bothways.model import OVERALL, Order, Standing
@@ -18,7 +19,7 @@ from bothways.store.records import Run
 _OVERHEAD_BYTES = 1000
 
 
-class PairEntry(NamedTuple):
+class PairEntry(Struct):
     """A pair with all that the rows, the page and the push show of it."""
 
     judged: JudgedPair

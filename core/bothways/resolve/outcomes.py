@@ -1,6 +1,6 @@
 """What a pair's two verdicts mean, and how that counts for the candidate."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from bothways.model import INCONSISTENT, VERDICTS, Label, Order, Outcome, Policy, Standing, Verdict
 
@@ -54,8 +54,8 @@ def label_score(label: Label) -> float:
     return _SCORES[_STANDINGS[label]]
 
 
-@dataclass(slots=True, kw_only=True)
-class JudgedPair:
+# It can be in no cycle, so the garbage collector need not look at a large run's pairs.
+class JudgedPair(Struct, kw_only=True, gc=False):
     """A pair without its texts: all that the figures need."""
 
     position: int = 0

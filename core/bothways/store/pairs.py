@@ -3,12 +3,12 @@
 import sqlite3
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from itertools import chain
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
-import orjson
+from msgspec import Struct, structs
 from pydantic_core import from_json, to_json
 
 from bothways.judges.base import Reply
@@ -16,6 +16,7 @@ from bothways.model import LABELS, OVERALL, Order
 from bothways.pairs.pair import Pair, Skipped
 from bothways.resolve.outcomes import JudgedPair
 from bothways.store.labels import Labels, label_criterion
+from bothways.store.positions import among
 from bothways.store.records import Run
 from bothways.store.texts import Texts
 from bothways.store.transactions import insert_rows, writing
@@ -25,7 +26,7 @@ from bothways.tables.chunks import batched
 _COLUMNS = ("key", "id", "case", "category", "label", "identical")
 _TEXTS = ("task", "baseline", "candidate", "reference", "context", "baseline_context", "candidate_context")
 # Any other field that differs from its default goes into one more text, as JSON.
-_DETAILS = {each.name: each.default for each in fields(Pair) if each.name not in (*_COLUMNS, *_TEXTS)}
+_DETAILS = {each.name: each.default for each in structs.fields(Pair) if each.name not in (*_COLUMNS, *_TEXTS)}
 _NO_DETAILS = tuple(_DETAILS.values())
 _columns_of, _texts_of, _details_of = attrgetter(*_COLUMNS), attrgetter(*_TEXTS), attrgetter(*_DETAILS)
 _PAIRS_PER_QUERY = 200
@@ -35,7 +36,7 @@ _PACKED_BYTES, _ROW_BYTES = 8_000_000, 1000
 _LABELS = {label: label for label in LABELS}
 
 
-class ShownPair(NamedTuple):
+class ShownPair(Struct):
     """A pair with its texts and the judge's first reply in each order."""
 
     position: int
@@ -93,10 +94,11 @@ class Pairs:
     def texts(self, run: Run, positions: Iterable[int] | None = None) -> Iterator[tuple[int, Pair]]:
         """The pairs at these positions, in the order given; without positions, every pair."""
         for some in batched(self._positions(run, positions), _PAIRS_PER_QUERY):
+            chosen, values = among(some)
             rows = self._db.execute(
                 f"SELECT position, key, id, case_key, category, label, identical, {', '.join(_TEXTS)}, details"
-                " FROM pairs WHERE run = ? AND position IN (SELECT value FROM json_each(?))",
-                (run.number, orjson.dumps(some).decode()),
+                f" FROM pairs WHERE run = ? AND {chosen}",
+                (run.number, *values),
             )
             by_position = {row[0]: row for row in rows}
             for position in some:

@@ -17,6 +17,7 @@ from bothways.model import ORDERS, OVERALL, Judgment, Order, Verdict
 from bothways.pairs.render import storable
 from bothways.redact import blank, keys_in_environment
 from bothways.resolve.outcomes import JudgedPair
+from bothways.store.positions import among
 from bothways.store.records import Run
 from bothways.store.texts import Texts
 from bothways.store.transactions import insert_rows, writing
@@ -148,10 +149,12 @@ class Verdicts:
 
     def replies_at(self, run: Run, positions: list[int], criterion: str = OVERALL) -> dict[int, Replies]:
         """For each of these pairs, its first reply in each order that has been judged."""
+        chosen, values = among(positions)
+        # With `repeat = 0`, SQLite would not see that the rows are in order already.
         shown = self._db.execute(
-            "SELECT position, candidate_first, verdict FROM presentations WHERE run = ? AND repeat = 0"
-            f" AND position IN (SELECT value FROM json_each(?)) {_IN_ORDER}",
-            (run.number, orjson.dumps(positions).decode()),
+            "SELECT position, candidate_first, verdict FROM presentations"
+            f" WHERE run = ? AND NOT repeat AND {chosen} {_IN_ORDER}",
+            (run.number, *values),
         ).fetchall()
         # Recorded verdicts share a few replies, which are then read once.
         rows = self._db.execute(

@@ -1,11 +1,12 @@
 """Compares judges, and the panels that they can form, from their replies on one sample."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 from statistics import fmean
 
+from msgspec import structs
 from pydantic import BaseModel, Field
 
 from bothways.gate.evidence import Evidence
@@ -155,7 +156,7 @@ def _with_verdicts(
 ) -> list[JudgedPair]:
     verdicts = [vote([verdict_on(reply, criterion) for reply in asked], members) for asked in votes]
     return [
-        replace(pair, baseline_first=first, candidate_first=second)
+        structs.replace(pair, baseline_first=first, candidate_first=second)
         for pair, first, second in zip(pairs, verdicts[::2], verdicts[1::2], strict=True)
     ]
 
