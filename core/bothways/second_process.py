@@ -21,8 +21,8 @@ T = TypeVar("T")
 
 # As it was when bothways was imported, so that the second process finds the same code.
 _IMPORT_PATH = os.pathsep.join(map(os.path.abspath, sys.path))
-# Enough to ride out a slow item on either side.
-_ITEMS_AHEAD = 4
+# Enough for this process to go on while the second one starts up.
+_ITEMS_AHEAD = 7
 _DONE = "Every item is consumed."
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import bothways
 from bothways.api import compare_candidates
 from bothways.pairs.blinding import Blinder
-from bothways.pairs.held import Holder
+from bothways.pairs.held import hold
 from bothways.pairs.outputs import Output
 from bothways.pairs.pair import Pair, Skipped
 from bothways.pairs.pairing import by_case, pair_variants
@@ -23,7 +23,7 @@ ANSWERS = st.lists(
 
 def paired(baseline, candidate):
     sides = [
-        [Holder().hold(rendered(Output(input=task, value=value), side, "")) for task, value in answers]
+        hold(rendered(Output(input=task, value=value), side, "") for task, value in answers)
         for side, answers in (("baseline", baseline), ("candidate", candidate))
     ]
     made = list(pair_variants(*sides, PairMaker(Blinder([]), "category"), by_case))
@@ -295,12 +295,11 @@ def test_two_sources_of_several_variants_are_compared_column_by_column():
 
 
 def test_outputs_past_the_memory_limit_come_back_from_disk_unchanged():
-    holder = Holder()
     outputs = [Output(input=f"q{n}", value=str(n) * 3_000_000, ref={"row": n}) for n in range(4)]
     outputs.append(Output(input="q", value="kept", metadata={"cannot be pickled": lambda: None}))
-    held = [holder.hold(rendered(output, "baseline", "")) for output in outputs]
+    held = hold(rendered(output, "baseline", "") for output in outputs)
     loaded = [item.load("candidate") for item in held]
     assert [(item.side, item.text, item.output.ref) for item in loaded] == [
         ("candidate", output.value, output.ref) for output in outputs
     ]
-    assert held[3].load("baseline") is not held[3].load("baseline")
+    assert all(item.load("baseline") is not item.load("baseline") for item in held[:4])

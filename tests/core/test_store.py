@@ -11,6 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import bothways
+from bothways.judges.base import Reply
+from bothways.model import ORDERS
 from bothways.pairs.pair import Pair, Skipped
 from bothways.store.database import open_file, open_store
 from bothways.store.pairs import Packed
@@ -49,6 +51,23 @@ def test_pairs_come_back_as_they_went_in_even_after_another_run_is_dropped(pairs
         for run, pairs in zip(runs[1:], pairs_by_run[1:], strict=True):
             assert [shown.pair for shown in store.pairs.stream(run)] == pairs
             assert list(store.pairs.skipped(run)) == skipped
+
+
+@given(st.lists(st.integers(0, 5), max_size=6) | st.builds(range, st.integers(0, 5), st.integers(0, 6)))
+def test_chosen_pairs_come_back_in_the_order_asked_for_with_their_own_replies(positions):
+    with open_file(Path(":memory:")) as store:
+        run, packed = store.runs.start(), Packed()
+        for at in range(6):
+            packed.add_pair(at, Pair(key="", id="", case="", task=f"task {at}", baseline="", candidate=""))
+        store.pairs.add(run, packed)
+        store.verdicts.record(
+            run, {at: (Reply(text=f"one {at}"), Reply(text=f"two {at}")) for at in range(6)}
+        )
+        found = [
+            (shown.pair.task, *(shown.replies[order].text for order in ORDERS))
+            for shown in store.pairs.stream(run, positions=positions)
+        ]
+    assert found == [(f"task {at}", f"one {at}", f"two {at}") for at in positions]
 
 
 def noise(seed, size=4000):

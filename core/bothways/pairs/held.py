@@ -3,7 +3,7 @@
 import os
 import pickle
 import weakref
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,48 +35,49 @@ class Held:
     superseded: bool
     cost: float | None
     latency: float | None
-    # The output, or where it starts in the holder's file.
-    _item: Rendered | int
-    _holder: "Holder"
+    # The output, or where it starts in `spool`.
+    item: Rendered | int
+    spool: "_Spool"
 
     def load(self, side: Side) -> Rendered:
         """In a ranking, one output stands on either side."""
-        item = self._item if isinstance(self._item, Rendered) else self._holder.read(self._item)
+        item = self.item if isinstance(self.item, Rendered) else self.spool.read(self.item)
         return item if item.side == side else structs.replace(item, side=side)
 
-    def move(self, write: Callable[[Rendered], Rendered | int]) -> None:
-        assert isinstance(self._item, Rendered)
-        self._item = write(self._item)
+
+def hold(items: Iterable[Rendered], pair_by: str | None = None) -> list[Held]:
+    spool, characters = _Spool(), 0
+    held: list[Held] = []
+    in_memory: list[tuple[Held, Rendered]] = []
+    for item in items:
+        held.append(_held(item, pair_by, spool))
+        in_memory.append((held[-1], item))
+        characters += len(item.task) + len(item.text) + len(item.context) + len(item.prompt)
+        while in_memory and characters > _CHARACTERS_IN_MEMORY:
+            moved, whole = in_memory.pop()
+            moved.item = spool.write(whole)
+    return held
 
 
-class Holder:
-    def __init__(self, pair_by: str | None = None) -> None:
-        self._pair_by = pair_by
-        self._characters = 0
-        self._in_memory: list[Held] = []
+def _held(item: Rendered, pair_by: str | None, spool: "_Spool") -> Held:
+    output = item.output
+    # These have been rendered.
+    item.output = replace(output, value=None, prompt=None, context=None, earlier=None)
+    return Held(
+        case=item.case,
+        wording=f"{item.case} {case_of(item.task)}" if output.case else item.case,
+        task_hash=hash(item.task),
+        platform_key=output.key,
+        named_key=lookup(output, pair_by) if pair_by else None,
+        superseded=item.problem == "superseded",
+        cost=output.cost,
+        latency=output.latency,
+        item=item,
+        spool=spool,
+    )
 
-    def hold(self, item: Rendered) -> Held:
-        output = item.output
-        self._characters += len(item.task) + len(item.text) + len(item.context) + len(item.prompt)
-        # These have been rendered.
-        item.output = replace(output, value=None, prompt=None, context=None, earlier=None)
-        held = Held(
-            case=item.case,
-            wording=f"{item.case} {case_of(item.task)}" if output.case else item.case,
-            task_hash=hash(item.task),
-            platform_key=output.key,
-            named_key=lookup(output, self._pair_by) if self._pair_by else None,
-            superseded=item.problem == "superseded",
-            cost=output.cost,
-            latency=output.latency,
-            _item=item,
-            _holder=self,
-        )
-        self._in_memory.append(held)
-        while self._in_memory and self._characters > _CHARACTERS_IN_MEMORY:
-            self._in_memory.pop().move(self._written)
-        return held
 
+class _Spool:
     def read(self, start: int) -> Rendered:
         self._file.seek(start)
         item: Rendered = pickle.load(self._file)
@@ -89,7 +90,7 @@ class Holder:
         weakref.finalize(self, file.close)
         return file
 
-    def _written(self, item: Rendered) -> Rendered | int:
+    def write(self, item: Rendered) -> Rendered | int:
         # Python code may hand over objects that cannot be pickled. Those stay in memory.
         with suppress(pickle.PicklingError, TypeError, AttributeError, RecursionError):
             packed = pickle.dumps(item)

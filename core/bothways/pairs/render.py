@@ -82,6 +82,7 @@ def case_of(task: str) -> str:
 def digest(*texts: str) -> str:
     """Lengths go in first, so that no two lists of texts run together into the same bytes."""
     state = _NEW_DIGEST.copy()
+    # Stored keys were made with a space after each comma.
     state.update(orjson.dumps([*map(len, texts)]).replace(b",", b", "))
     for text in texts:
         state.update(text.encode())

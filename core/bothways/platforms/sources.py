@@ -15,9 +15,9 @@ from bothways import plugins
 from bothways.errors import InputError, nearest
 from bothways.model import Side
 from bothways.pairs.from_python import table_from_python
-from bothways.pairs.held import Held, Holder
+from bothways.pairs.held import Held, hold
 from bothways.pairs.outputs import Rows, Variant
-from bothways.pairs.rendered import rendered
+from bothways.pairs.rendered import Rendered, rendered
 from bothways.pairs.roles import baseline_by_name, counterparts
 from bothways.pairs.settings import SourceSettings
 from bothways.platforms.adapter import Adapter
@@ -71,17 +71,18 @@ class Chosen:
 
     @cached_property
     def outputs(self) -> list[Held]:
+        return hold(self._rendered(), self.settings.pair_by)
+
+    def _rendered(self) -> Iterator[Rendered]:
         source, variant = self.pulled.source, self.variant
         place = source if source == variant.name else f"{source}, {variant.name}"
-        holder, held = Holder(self.settings.pair_by), []
         for number, output in enumerate(variant.outputs(), 1):
             if number > self.settings.max_pairs:
                 raise self.settings.too_many_pairs(source)
             item = rendered(output, "candidate", f"{place}, row {output.id or number}", self.settings)
             if output.ref is not None and output.problem != "superseded":
                 self.addresses[orjson.dumps([output.url, output.ref]).decode()] = item.place
-            held.append(holder.hold(item))
-        return held
+            yield item
 
     @property
     def identity(self) -> tuple[str, str]:

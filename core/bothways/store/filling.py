@@ -1,4 +1,4 @@
-"""Stores a pull, chunk by chunk. A second process stores most of a large one, while this one reads on."""
+"""Stores a pull, chunk by chunk. A second process stores a large one, while this one reads on."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -15,8 +15,6 @@ from bothways.store.records import Run
 
 # For a pull of this size, starting a process would gain nothing.
 _CHUNKS_OF_A_SMALL_PULL = 5
-# This process stores these while the second one starts up.
-_CHUNKS_DURING_THE_START = 2
 
 
 class Chunk(NamedTuple):
@@ -34,7 +32,6 @@ def fill(store: Store, run: Run, chunks: Iterator[Chunk]) -> None:
         _add(store, run, every, will_read=True)
         return
     with second_process(partial(_add_to_file, store.path, run)) as send:
-        _add(store, run, islice(every, _CHUNKS_DURING_THE_START), will_read=False)
         for chunk in every:
             send(chunk)
 

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from bothways.judges.stored import scrub_stored
-from bothways.store.texts import Texts
+from bothways.store.texts import Texts, encoded
 from bothways.tables.chunks import chunks
 
 _REPLACED = ("texts", "pairs", "skipped", "verdicts", "presentations", "labels")
@@ -99,16 +99,7 @@ def _copy_pairs(db: sqlite3.Connection, texts: Texts) -> None:
         " FROM old_pairs JOIN old_texts USING (key) ORDER BY run, position"
     )
     for rows in chunks(old, most=2000, size=lambda row: sum(map(len, row[10:13])), room=8_000_000):
-        held = [
-            (
-                *[text if text is None else text.encode() for text in row[10:14]],
-                None,
-                None,
-                None,
-                _details(*row[14:]),
-            )
-            for row in rows
-        ]
+        held = [(*encoded(row[10:14]), None, None, None, _details(*row[14:])) for row in rows]
         ids = texts.add(held)
         db.executemany(
             f"INSERT INTO pairs VALUES ({', '.join('?' * 18)})",

@@ -18,7 +18,7 @@ from bothways.resolve.outcomes import JudgedPair
 from bothways.store.labels import Labels, label_criterion
 from bothways.store.positions import among
 from bothways.store.records import Run
-from bothways.store.texts import Texts
+from bothways.store.texts import Texts, encoded
 from bothways.store.transactions import insert_rows, writing
 from bothways.store.verdicts import Verdicts
 from bothways.tables.chunks import batched
@@ -57,7 +57,7 @@ class Packed:
     size: int = 0
 
     def add_pair(self, position: int, pair: Pair) -> None:
-        texts = (*[None if text is None else text.encode() for text in _texts_of(pair)], _details(pair))
+        texts = (*encoded(_texts_of(pair)), _details(pair))
         self.rows.append((position, *_columns_of(pair), len(pair.baseline), len(pair.candidate)))
         self.texts.append(texts)
         self.size += _ROW_BYTES + sum(map(len, filter(None, texts)))

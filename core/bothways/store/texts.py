@@ -25,6 +25,10 @@ _DIGEST_BYTES = 16
 _LOOKUPS_PER_QUERY = 900
 
 
+def encoded(texts: Iterable[str | None]) -> list[bytes | None]:
+    return [None if text is None else text.encode() for text in texts]
+
+
 class Texts:
     """The caller of a method that writes holds a write transaction."""
 
@@ -37,7 +41,7 @@ class Texts:
         self._room = _REMEMBERED_CHARACTERS
 
     def add(self, rows: Iterable[Sequence[bytes | None]]) -> Iterator[tuple[int, ...]]:
-        """The ids of each row's texts, which are in UTF-8. A column shares blocks, since like texts compress well."""
+        """The ids of each row's `encoded` texts. A column shares blocks, since like texts compress well."""
         columns = list(zip(*rows, strict=True))
         digests = [
             [None if text is None else sha256(text).digest()[:_DIGEST_BYTES] for text in column]
