@@ -22,7 +22,7 @@ T = TypeVar("T")
 # As it was when bothways was imported, so that the second process finds the same code.
 _IMPORT_PATH = os.pathsep.join(map(os.path.abspath, sys.path))
 # Enough for this process to go on while the second one starts up.
-_ITEMS_AHEAD = 7
+_ITEMS_AHEAD = 6
 _DONE = "Every item is consumed."
 
 

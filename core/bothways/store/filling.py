@@ -14,7 +14,7 @@ from bothways.store.pairs import Packed
 from bothways.store.records import Run
 
 # For a pull of this size, starting a process would gain nothing.
-_CHUNKS_OF_A_SMALL_PULL = 5
+_CHUNKS_OF_A_SMALL_PULL = 4
 
 
 class Chunk(NamedTuple):

@@ -31,7 +31,7 @@ _NO_DETAILS = tuple(_DETAILS.values())
 _columns_of, _texts_of, _details_of = attrgetter(*_COLUMNS), attrgetter(*_TEXTS), attrgetter(*_DETAILS)
 _PAIRS_PER_QUERY = 200
 # The size of one transaction's pairs, and what each counts for besides its texts.
-_PACKED_BYTES, _ROW_BYTES = 8_000_000, 1000
+_PACKED_BYTES, _ROW_BYTES = 10_000_000, 1000
 # One object for each word, and not one for each pair.
 _LABELS = {label: label for label in LABELS}
 
