@@ -29,6 +29,7 @@ from bothways.report.files import (
     write_reports,
     write_several,
 )
+from bothways.report.html import load_report_page
 from bothways.report.model import Report
 from bothways.report.progress import progress_bar
 from bothways.report.view import RunView
@@ -78,7 +79,7 @@ class Pipeline:
         """Judge and report each run that `prepare` made, then push them all."""
         views = []
         for number, run in enumerate(runs, 1):
-            self.complete(run)
+            self.complete(run, load_report_page if out else lambda: None)
             views.append(
                 self.publish(run, out and (out if len(runs) == 1 else candidate_folder(out, number)))
             )
@@ -154,9 +155,9 @@ class Pipeline:
             check_push(self.store, run, settings, partial=bool(settings.early_stop or settings.swap_sample))
         return run
 
-    def complete(self, run: Run) -> Result:
+    def complete(self, run: Run, meanwhile: Callable[[], None] = lambda: None) -> Result:
         """Judge what the run still lacks, and save that it is complete."""
-        judging = judge_run(self.judge, self.store, run, self.settings, self.shard, self.progress)
+        judging = judge_run(self.judge, self.store, run, self.settings, self.shard, self.progress, meanwhile)
         return self.finish(run, self.wait(judging))
 
     def finish(self, run: Run, result: Result) -> Result:

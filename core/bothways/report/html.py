@@ -25,6 +25,12 @@ _STYLE = (*assets.VIEWER_STYLE, "style.css")
 _SCRIPT = (*assets.VIEWER_SCRIPT, "sorting.js", "browser/filters.js", "browser/pair.js", "browser/list.js")
 
 
+def load_report_page() -> None:
+    """Compiling its templates takes a tenth of a small run's time."""
+    for name in ("report", "base", "parts", "pairs"):
+        _environment().get_template(f"{name}.html.jinja")
+
+
 def report_page(view: RunView) -> Iterator[bytes]:
     pairs = EmbeddedPairs([Matchup(view)], filters.report_controls(view), list(view.criteria))
     view.will_read(row.place for _, row in pairs.chosen if not row.skipped)

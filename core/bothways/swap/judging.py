@@ -49,14 +49,16 @@ async def judge_run(
     settings: SwapSettings,
     shard: tuple[int, int] | None = None,
     progress: Progress = lambda _: nullcontext(lambda: None),
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> Result:
-    """Without a judge, the run's recorded verdicts are replayed."""
+    """Without a judge, the run's recorded verdicts are replayed. `meanwhile` runs while the first calls are in flight."""
     schedule = schedule_for(settings, shard, recorded=judge is None)
     if judge is None:
         run.parser = parser_version()
         # Reading every pair only to judge none would take a tenth of a large run's time.
         return Result() if isinstance(schedule, Full) else await schedule.run(Replay(), Work(store, run))
     session = Session(judge, store, settings)
+    session.runner.meanwhile = meanwhile
     work = session.work(run)
     differing = sum(not pair.identical and (not shard or in_shard(pair.case, shard)) for pair in work.pairs)
     name = digest(work.plan.judge.fingerprint, work.plan.pairs_digest, str(shard))

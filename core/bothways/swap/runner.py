@@ -22,6 +22,8 @@ _SAVE_EVERY = 500
 _REQUESTS_AHEAD = 16
 # Calls that start together are answered together, and then queue for the CPU in every round.
 _STARTED_AT_ONCE, _SECONDS_BETWEEN_STARTS = 16, 0.00075
+# Time for the first calls to leave.
+_SECONDS_TO_SEND = 0.01
 # Failures in a row that end the run: fewer while the judge has never answered.
 _PATIENCE_AT_START, _PATIENCE = 8, 64
 # An early stop wastes the cases in flight, so they stay a small share of those judged.
@@ -32,6 +34,8 @@ class Runner:
     def __init__(self, members: Members) -> None:
         # Called after each presentation.
         self.advance: Callable[[], None] = lambda: None
+        # Other work, for the wait until the first replies come.
+        self.meanwhile: Callable[[], None] = lambda: None
         self._members = members
         self._budget = members.budget
         self._unsaved: set[Work] = set()
@@ -39,6 +43,7 @@ class Runner:
         self._failure: ServiceError | None = None
 
     async def judge(self, jobs: Iterable[Job]) -> None:
+        asyncio.get_running_loop().call_later(_SECONDS_TO_SEND, self._use_the_wait)
         await self.each(self._with_requests(jobs), lambda each: self._judge(*each))
 
     async def each(self, items: Iterable[T], ask: Callable[[T], Awaitable[object]]) -> None:
@@ -89,6 +94,13 @@ class Runner:
             await _cancel(flying)
         self._finish()
         return seen
+
+    def _use_the_wait(self) -> None:
+        """Prices are slow to load. At the first reply, that pause would bunch all calls in flight for good."""
+        if self._budget.in_flight:
+            for caller in self._members.callers:
+                _ = caller.spending.price
+            self.meanwhile()
 
     def _window(self, seen: int, head: Iterable[Job] | None) -> int:
         """How many cases may be under way. None runs ahead of stored verdicts, which may settle it for free."""

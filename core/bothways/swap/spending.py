@@ -101,8 +101,7 @@ class Spending:
     def hold(self, estimated_tokens: int) -> float:
         """Returns the cost that it set aside in the budget."""
         held = 0.0
-        # The prices load before the first call. Later, the pause would bunch the calls in flight for good.
-        if self.price and self._budget.max_cost is not None:
+        if self._budget.max_cost is not None and self.price:
             input_tokens = round(estimated_tokens * self._underestimate)
             held = self.price.at_most(input_tokens, self._longest_output or TYPICAL_OUTPUT_TOKENS)
         self._budget.hold(held)
