@@ -20,3 +20,14 @@ def rare_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*before)
+
+
+@contextmanager
+def whole_process() -> Iterator[None]:
+    """`rare_collections` for a block after which the process ends."""
+    with rare_collections():
+        try:
+            yield
+        finally:
+            # Python would search every object for cycles several times as it exits.
+            gc.freeze()

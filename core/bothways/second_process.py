@@ -3,19 +3,19 @@
 A thread would wait for the interpreter lock, and `multiprocessing` would run the user's script again.
 """
 
-import gc
 import os
 import pickle
 import subprocess
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from itertools import chain
 from typing import IO, TypeVar
 
 from bothways.errors import BothwaysError, ServiceError
-from bothways.garbage import rare_collections
+from bothways.garbage import whole_process
 
 T = TypeVar("T")
 
@@ -26,12 +26,8 @@ _ITEMS_AHEAD = 6
 _DONE = "Every item is consumed."
 
 
-@contextmanager
-def second_process(consume: Callable[[Iterable[T]], None]) -> Iterator[Callable[[T], None]]:
-    """Runs `consume` on the items that the block sends, and waits for it at the block's end. All must pickle.
-
-    If the block fails, the consumer meets an error too and has ended.
-    """
+def in_second_process(consume: Callable[[Iterable[T]], None], items: Iterable[T]) -> None:
+    """`consume(items)`. Both must pickle. If `items` fails, the consumer meets an error too and has ended."""
     with subprocess.Popen(
         [sys.executable, "-P", "-m", __name__],
         env=os.environ | {"PYTHONPATH": _IMPORT_PATH, "PYTHONIOENCODING": "utf-8"},
@@ -41,10 +37,8 @@ def second_process(consume: Callable[[Iterable[T]], None]) -> Iterator[Callable[
     ) as process:
         assert process.stdin and process.stdout
         # A consumer that has failed stops reading, and its own words say why.
-        with suppress(BrokenPipeError), process.stdin, _sending(process.stdin) as send:
-            send(consume)
-            yield send
-            send(None)
+        with suppress(BrokenPipeError), process.stdin:
+            _send(chain([consume], items, [None]), process.stdin)
         said = process.stdout.read().decode(errors="replace").strip()
     if _DONE not in said:
         raise ServiceError(
@@ -54,22 +48,19 @@ def second_process(consume: Callable[[Iterable[T]], None]) -> Iterator[Callable[
         )
 
 
-@contextmanager
-def _sending(pipe: IO[bytes]) -> Iterator[Callable[[object], None]]:
+def _send(items: Iterable[object], pipe: IO[bytes]) -> None:
     """A thread waits for the pipe, so that the next item is made meanwhile."""
 
     def write(data: bytes) -> None:
         pipe.write(data)
         pipe.flush()
 
-    def send(item: object) -> None:
-        waiting.append(thread.submit(write, pickle.dumps(item, pickle.HIGHEST_PROTOCOL)))
-        if len(waiting) > _ITEMS_AHEAD:
-            waiting.popleft().result()
-
     waiting: deque[Future[None]] = deque()
     with ThreadPoolExecutor(1) as thread:
-        yield send
+        for item in items:
+            waiting.append(thread.submit(write, pickle.dumps(item, pickle.HIGHEST_PROTOCOL)))
+            if len(waiting) > _ITEMS_AHEAD:
+                waiting.popleft().result()
     for each in waiting:
         each.result()
 
@@ -77,10 +68,8 @@ def _sending(pipe: IO[bytes]) -> Iterator[Callable[[object], None]]:
 if __name__ == "__main__":
     received = iter(lambda: pickle.load(sys.stdin.buffer), None)
     try:
-        with rare_collections():
+        with whole_process():
             next(received)(received)
     except BothwaysError as error:
         sys.exit(str(error))
     print(_DONE)
-    # Python would search every object for cycles several times as it exits.
-    gc.freeze()

@@ -1,6 +1,5 @@
 """The command line. Each command imports what it needs when it runs, so that --help is instant."""
 
-import gc
 from collections.abc import Callable
 from typing import Annotated
 
@@ -25,7 +24,7 @@ from bothways.cli import (
 )
 from bothways.cli.command import Command, StartsRun
 from bothways.cli.guard import guarded
-from bothways.garbage import rare_collections
+from bothways.garbage import whole_process
 
 app = typer.Typer(
     help="Judge two variants of an LLM app in both orders, measure the judge's bias, and gate on the result.",
@@ -76,9 +75,5 @@ def _options(
 
 
 def main() -> None:
-    with rare_collections():
-        try:
-            app(prog_name="bothways")
-        finally:
-            # Python would search every object for cycles several times as it exits.
-            gc.freeze()
+    with whole_process():
+        app(prog_name="bothways")

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from bothways.report.printable import printable_bytes
-from bothways.second_process import second_process
+from bothways.second_process import in_second_process
 from bothways.tables.atomic import BUFFER_BYTES, replacing
 from bothways.tables.write import csv_line, write_csv_lines
 
@@ -35,12 +35,10 @@ _ROWS_THAT_SHOW_THE_COLUMNS = 50
 
 def write_csv(path: Path, jsonl: Path, added: Iterable[int], *, is_large: bool) -> None:
     """`added` counts the further lines that can be read from `jsonl`. A second process follows a large run's."""
-    if not is_large:
+    if is_large:
+        in_second_process(partial(_convert, jsonl, path), added)
+    else:
         _convert(jsonl, path, added)
-        return
-    with second_process(partial(_convert, jsonl, path)) as send:
-        for count in added:
-            send(count)
 
 
 def _columns(names: Iterable[str]) -> list[str]:

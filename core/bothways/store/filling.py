@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bothways.judges.base import Reply
-from bothways.second_process import second_process
+from bothways.second_process import in_second_process
 from bothways.store.database import Store, open_file
 from bothways.store.pairs import Packed
 from bothways.store.records import Run
@@ -30,10 +30,8 @@ def fill(store: Store, run: Run, chunks: Iterator[Chunk]) -> None:
     every = chain((first.popleft() for _ in range(len(first))), chunks)
     if is_small:
         _add(store, run, every, will_read=True)
-        return
-    with second_process(partial(_add_to_file, store.path, run)) as send:
-        for chunk in every:
-            send(chunk)
+    else:
+        in_second_process(partial(_add_to_file, store.path, run), every)
 
 
 def _add_to_file(path: Path, run: Run, chunks: Iterable[Chunk]) -> None:
